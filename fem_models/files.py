@@ -1,0 +1,102 @@
+"""Reading TOML files into validated, frozen tables, with one clear message for a mistake."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+from charset_normalizer import from_bytes
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from fem_models.errors import InputError, suggest
+
+MAX_TOML_BYTES = 20_000_000
+
+#: For `Annotated[Literal[...], Word]`: a keyword in any letter case.
+Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class Table(BaseModel):
+    """A table of a TOML file. Keys may be in any letter case; unknown keys are refused."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True, validate_by_name=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        spelt = [field.alias or name for name, field in cls.model_fields.items()]
+        tidy = {}
+        for key, value in data.items():
+            name = re.sub(r"[\s-]+", "_", str(key).strip().lower())
+            if name not in spelt and name not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'; {suggest(name, spelt)}")
+            if name in tidy:
+                raise ValueError(f"the key '{name}' is given twice")
+            tidy[name] = value
+        return tidy
+
+    @classmethod
+    def parse(cls, data: Any, source: object) -> Self:
+        """Validate `data`, or raise an `InputError` that names `source` and the key."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise InputError(f"{source}: {_explain(error)}") from None
+
+
+def _explain(error: ValidationError) -> str:
+    # Of a union's failures, the deepest is the form that the user meant.
+    first = error.errors()[0]
+    rivals = [other for other in error.errors() if other["loc"][:1] == first["loc"][:1]]
+    fault = max(rivals, key=lambda other: (other["type"] == "value_error", len(other["loc"])))
+    key = ""
+    for part in fault["loc"]:
+        if isinstance(part, int):
+            key += f"[{part + 1}]"
+        elif not re.search(r"\[|^(constrained-.*|float|int|str|bool|[A-Z][a-z]+([A-Z][a-z]+)*)$", part):
+            key += f".{part}"
+    key = key.lstrip(".")
+    if fault["type"] == "missing":
+        return f"the key '{key}' is missing"
+    message = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    message = message.replace("a valid tuple", "a list in square brackets")
+    if fault["type"] != "value_error" and not isinstance(fault["input"], dict):
+        message += f", not {fault['input']!r}"
+    return f"{key}: {message}" if key else message
+
+
+def existing(path: str | Path, max_bytes: int) -> Path:
+    """The path of a file that is there and within the size limit."""
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"{file}: {'this is a folder, not a file' if file.is_dir() else 'no such file'}")
+    if file.stat().st_size > max_bytes:
+        raise InputError(f"{file}: larger than the limit of {max_bytes / 1e6:g} MB")
+    return file
+
+
+def read_text(path: Path) -> str:
+    """A text file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
+    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if text is None:
+        raise InputError(f"{path}: not a text file; save it as UTF-8")
+    return str(text)
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    """The contents of a TOML file."""
+    file = existing(path, MAX_TOML_BYTES)
+    text = read_text(file)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
+        raise InputError(
+            f"{file}: not valid TOML: {error}: {line[:80]}  "
+            '(text goes in "straight quotes", decimals take a point, and paths take / not \\)'
+        ) from None

@@ -1,0 +1,1 @@
+"""Probabilistic digital twins of bridges, from measured natural frequencies."""

@@ -1,0 +1,6 @@
+"""`python -m twin`."""
+
+from twin.cli import app
+
+if __name__ == "__main__":
+    app(prog_name="twin")

@@ -1,0 +1,15 @@
+"""The `twin` command. Each command imports its workflow when it runs, so that `--help` is instant."""
+
+import typer
+
+from twin.cli import bridges, classes, records, siblings, studies
+
+app = typer.Typer(
+    help="Probabilistic digital twins of bridges, from measured natural frequencies.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (studies, bridges, records, classes, siblings):
+    app.add_typer(group.commands)

@@ -1,0 +1,5 @@
+"""Commands on a bridge file."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that label damage."""
+
+import typer
+
+commands = typer.Typer()

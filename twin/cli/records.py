@@ -1,0 +1,5 @@
+"""Commands on measurements alone."""
+
+import typer
+
+commands = typer.Typer()

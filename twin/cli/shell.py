@@ -1,0 +1,41 @@
+"""What every command shares: its common options, progress on standard error, and the exit status."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twin.errors import InputError
+
+Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results.")]
+File = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="File to write.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+
+
+@contextmanager
+def running() -> Iterator[Callable[[str], None]]:
+    """Yield a function that shows each step; end bad input with one message and status 2."""
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
+    try:
+        with console.status("") as spinner:
+
+            def show(step: str) -> None:
+                if console.is_terminal:
+                    spinner.update(Text(step))
+                else:
+                    console.print(f"{step} ...")
+
+            yield show
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(2) from None
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        raise typer.Exit(130) from None

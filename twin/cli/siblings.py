@@ -1,0 +1,5 @@
+"""Commands on unmonitored bridges."""
+
+import typer
+
+commands = typer.Typer()

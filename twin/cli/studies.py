@@ -1,0 +1,5 @@
+"""Commands on a study."""
+
+import typer
+
+commands = typer.Typer()

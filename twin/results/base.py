@@ -1,0 +1,63 @@
+"""What all results share: a result is a table, a figure and a sentence."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+type Array = NDArray[np.float64]
+type Verdict = Literal["pass", "warn", "fail"]
+#: Told the name of each step of a long run as it starts.
+type Progress = Callable[[str], None]
+
+
+def silent(step: str) -> None:
+    """The `Progress` that shows nothing."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """One question put to a result, and its answer in plain words."""
+
+    name: str
+    verdict: Verdict
+    sentence: str
+
+
+class Result(ABC):
+    """Prints, and displays in a notebook, as its finding above its table."""
+
+    @property
+    @abstractmethod
+    def finding(self) -> str:
+        """The result in plain words."""
+
+    @abstractmethod
+    def summary(self) -> pd.DataFrame:
+        """The result as a short table."""
+
+    @abstractmethod
+    def plot(self) -> "Figure":
+        """The result as a figure."""
+
+    def __repr__(self) -> str:
+        return f"{self.finding}\n\n{self.summary().to_string(float_format='{:.4g}'.format, max_rows=60)}"
+
+    def _repr_html_(self) -> str:
+        table = self.summary().to_html(float_format="{:.4g}".format, max_rows=60)
+        return f"<p>{escape(self.finding)}</p>{table}"
+
+
+def percent(probability: float) -> str:
+    """A probability in words that never claim certainty."""
+    if probability > 0.99:
+        return "over 99\u00a0%"
+    return "under 1\u00a0%" if probability < 0.01 else f"{100 * probability:.0f}\u00a0%"

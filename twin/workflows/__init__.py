@@ -1,0 +1,1 @@
+"""One module a command, each running the steps in order."""
