@@ -1,0 +1,118 @@
+"""Identified frequencies, one row a record."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from twin.errors import InputError
+from twin.records.cells import Times
+from twin.records.rows import Mask, choose
+from twin.results.base import Array, Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Records(Result):
+    """What `read_records` gives. `records[:3000]` slices as Python does; `records["1:3000"]` takes ROWS."""
+
+    #: (rows, modes) in Hz, in the order f1, f2, …; NaN where a mode is missing.
+    frequencies: Array
+    #: (rows, sensors) in °C; no columns if no temperature was measured.
+    temperatures: Array
+    #: The data rows' numbers in the file, from 1. A selection keeps them.
+    rows: NDArray[np.int64]
+    times: Times | None = None
+    labels: NDArray[np.str_] | None = None
+    #: The temperature columns' names.
+    sensors: tuple[str, ...] = ()
+    #: The file's name, for messages.
+    source: str = "records"
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        """The names f1, f2, …"""
+        return tuple(f"f{number + 1}" for number in range(self.frequencies.shape[1]))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: str | int | slice | NDArray[Any] | list[int]) -> Self:
+        if isinstance(which, str):
+            return self.select(which)
+        index: Any = [which] if isinstance(which, int | np.integer) else which
+        return replace(
+            self,
+            frequencies=self.frequencies[index],
+            temperatures=self.temperatures[index],
+            rows=self.rows[index],
+            times=None if self.times is None else self.times[index],
+            labels=None if self.labels is None else self.labels[index],
+        )
+
+    def mask(self, rows: str) -> Mask:
+        """True for the records that ROWS names, such as "1:3000" or "2024-01-01..2024-03-31"."""
+        chosen = choose(rows, self.rows, self.times, self.source)
+        if not chosen.any():
+            raise InputError(f"{self.source}: no records lie in '{rows}'; they cover {self.span}")
+        return chosen
+
+    def select(self, rows: str) -> Self:
+        """The records that ROWS names."""
+        return self[self.mask(rows)]
+
+    def time_order(self) -> NDArray[np.intp]:
+        """The positions that put the records in time order. A row without a time follows the one above."""
+        if self.times is None:
+            return np.arange(len(self))
+        return np.argsort(pd.Series(self.times).ffill().bfill().to_numpy(), kind="stable")
+
+    @property
+    def span(self) -> str:
+        """The first and last row, and their dates, in words."""
+        if not len(self):
+            return "no rows"
+        rows = f"rows {self.rows.min()}:{self.rows.max()}" if len(self) > 1 else f"row {self.rows[0]}"
+        if self.times is None or np.isnat(self.times).all():
+            return rows
+        times = pd.Series(self.times)
+        return f"{rows} ({times.min():%Y-%m-%d} to {times.max():%Y-%m-%d})"
+
+    def to_frame(self) -> pd.DataFrame:
+        """Every record, in columns that `read_records` reads back."""
+        frame = pd.DataFrame(self.frequencies, pd.Index(self.rows, name="row"), list(self.modes))
+        if self.times is not None:
+            frame.insert(0, "time", self.times)
+        for number, column in enumerate(self.temperatures.T, 1):
+            frame["temperature" if self.temperatures.shape[1] == 1 else f"temperature{number}"] = column
+        return frame if self.labels is None else frame.assign(label=self.labels)
+
+    @property
+    def finding(self) -> str:
+        sensors = f"temperature from {', '.join(self.sensors)}" if self.sensors else "no temperature"
+        return f"{len(self):,} records of {', '.join(self.modes)} in {self.span}, with {sensors}."
+
+    def summary(self) -> pd.DataFrame:
+        """For each mode, how often it is there, and its median and range in Hz."""
+        modes = pd.DataFrame(self.frequencies, columns=list(self.modes))
+        return pd.DataFrame(
+            {"records": modes.count(), "median": modes.median(), "least": modes.min(), "most": modes.max()}
+        )
+
+    def plot(self) -> "Figure":
+        """Each mode, and the temperature, through time."""
+        from fem_models.canvas import BLUE, ORANGE, canvas
+
+        panels = [(f"{mode} (Hz)", self.frequencies[:, j], BLUE) for j, mode in enumerate(self.modes)]
+        panels += [("Temp. (°C)", self.temperatures, ORANGE)] if self.sensors else []
+        figure, axes = canvas(len(panels), height=0.6 + 1.2 * len(panels), sharex=True, squeeze=False)
+        for ax, (label, values, colour) in zip(axes[:, 0], panels, strict=True):
+            x = self.rows if self.times is None else self.times
+            ax.plot(x, values, ".", markersize=2 if len(self) > 300 else 5, color=colour)
+            ax.set_ylabel(label)
+        axes[-1, 0].set_xlabel("Row" if self.times is None else "Date")
+        return figure

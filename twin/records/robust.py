@@ -1,0 +1,78 @@
+"""Statistics that gaps and the odd wild value do not upset."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.ndimage import median_filter
+
+from twin.records.rows import Mask
+from twin.results.base import Array
+
+#: No frequency is identified better than this fraction; it keeps noiseless records from dividing by zero.
+FLOOR = 1e-4
+
+
+def spread(values: Array) -> Array:
+    """Each column's standard deviation, from its median absolute deviation."""
+    table = pd.DataFrame(values)
+    return np.fmax(1.4826 * (table - table.median()).abs().median().to_numpy(), FLOOR)
+
+
+def robust_fit(design: Array, values: Array) -> Array:
+    """Least squares with Cauchy's weights, started from the median so that wild values never lead."""
+    left = values - np.median(values)
+    for _ in range(12):
+        scale = max(1.4826 * float(np.median(np.abs(left))), FLOOR)
+        weighted = design.T / (1 + (left / (3 * scale)) ** 2)
+        weights = np.linalg.lstsq(weighted @ design, weighted @ values)[0]
+        left = values - design @ weights
+    return weights
+
+
+def strays(logs: Array, scatter: Array) -> Mask:
+    """Values of ln f, in time order, that leave the level around them and come back.
+
+    A brief excursion is stray beyond six times the scatter; one of up to a hundred records, beyond 12 %,
+    which weather does not reach. A step that stays is never stray.
+    """
+    found = np.zeros(logs.shape, bool)
+    for mode, column in enumerate(logs.T):
+        there = np.flatnonzero(np.isfinite(column))
+        if len(there) < 3:
+            continue
+        values = column[there]
+        near = values - _level(values, 11)
+        limit = max(6 * max(scatter[mode], spread(near[:, None])[0]), 0.015)
+        found[there, mode] = (np.abs(near) > limit) | (
+            np.abs(values - _level(values, 201)) > max(limit, 0.12)
+        )
+    return found
+
+
+def _level(values: Array, window: int) -> Array:
+    ends = np.median(values[:5]), np.median(values[-5:])
+    return median_filter(np.pad(values, window, constant_values=ends), window)[window:-window]
+
+
+def patterns_of(there: Mask) -> Iterator[tuple[NDArray[np.intp], Mask]]:
+    """The rows that share each pattern of gaps, and that pattern."""
+    packed = pd.DataFrame(np.packbits(there, axis=1))
+    for rows in packed.groupby(list(packed.columns)).indices.values():
+        yield rows, there[rows[0]]
+
+
+def covariance(values: Array) -> Array:
+    """The covariance about zero of columns with gaps, made positive definite."""
+    there = np.isfinite(values).astype(float)
+    filled = np.nan_to_num(values)
+    pairs = there.T @ there
+    deviation = np.fmax(np.sqrt((filled**2).sum(axis=0) / np.maximum(pairs.diagonal() - 1, 1)), FLOOR)
+    # Each pair is correlated over the rows that hold both, and trusted as far as there are such rows.
+    squares = (filled**2).T @ there
+    correlation = filled.T @ filled / np.fmax(np.sqrt(squares * squares.T), 1e-300)
+    correlation *= pairs / (pairs + len(pairs) / 2)
+    np.fill_diagonal(correlation, 1)
+    roots, vectors = np.linalg.eigh(correlation)
+    return (vectors * np.maximum(roots, 1e-3)) @ vectors.T * np.outer(deviation, deviation)
