@@ -1,0 +1,103 @@
+"""What a user knows of an unmonitored bridge: how it compares, and what an inspection found."""
+
+from collections.abc import Mapping
+from math import hypot, inf
+from numbers import Real
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from fem_models.files import Table
+from twin.errors import InputError, suggest
+from twin.results.base import Array
+from twin.results.levels import DAMAGED, LEVELS, RELIABILITY, distribution, readings
+from twin.results.transfer import NODES, STATES
+
+#: Scores within this fraction of each other are similar, give or take `SCORE_BLUR`.
+SCORE_MARGIN, SCORE_BLUR = 0.10, 0.05
+_SCORES = ("monitored", "unmonitored")
+_SPELLINGS = {"w": "worse", "s": "similar", "same": "similar", "b": "better"}
+_FINDINGS = {"sound": ~DAMAGED, "damaged": DAMAGED} | dict(zip(LEVELS, np.eye(7, dtype=bool), strict=True))
+
+
+def from_scores(monitored: float, unmonitored: float) -> tuple[float, float, float]:
+    """P(worse, similar, better) from two condition scores on any scale from zero up; higher is better."""
+    for score in (monitored, unmonitored):
+        if not isinstance(score, Real) or not 0 <= score < inf:
+            raise InputError(f"a score is a number from zero up, higher being better, not {score!r}")
+    gap = 2 * (unmonitored - monitored) / ((unmonitored + monitored) or 1)
+
+    def beyond_margin(lead: float) -> float:
+        # Student's t with two degrees of freedom: its long tails keep even large gaps apart.
+        z = (lead - SCORE_MARGIN) / SCORE_BLUR
+        return 0.5 + 0.5 * z / hypot(2**0.5, z)
+
+    worse, better = beyond_margin(-gap), beyond_margin(gap)
+    return worse, 1 - worse - better, better
+
+
+def _comparison(value: Any) -> tuple[float, ...] | None:
+    if value is None:
+        return None
+    if isinstance(value, str):
+        word = value.strip().lower()
+        if word in ("unknown", "not known"):
+            return None
+        state = _SPELLINGS.get(word, word)
+        if state not in STATES:
+            raise InputError(f"'{value}' is not a comparison; {suggest(word, STATES)}")
+        return tuple(float(state == each) for each in STATES)
+    if isinstance(value, Mapping):
+        given = {str(key).lower(): number for key, number in value.items()}
+        if set(given) == set(_SCORES):
+            return from_scores(**given)
+        if set(given) <= set(STATES):
+            return tuple(distribution([given.get(state, 0) for state in STATES], STATES))
+    elif np.shape(value) == (3,):
+        return tuple(distribution(value, STATES))
+    raise InputError(
+        'give "worse", "similar" or "better", probabilities such as { worse = 0.3, similar = 0.7 }, '
+        f"or two scores such as {{ monitored = 80, unmonitored = 65 }}, not {value!r}"
+    )
+
+
+def _finding(value: Any) -> str:
+    for finding in _FINDINGS:
+        if str(value).strip().lower() == finding.lower():
+            return finding
+    raise InputError(f"give what the inspection found: sound, damaged, or a level L0 to L6, not '{value}'")
+
+
+#: P(worse, similar, better), from a state, probabilities or two scores; None when not known.
+type Comparison = Annotated[tuple[float, ...] | None, BeforeValidator(_comparison)]
+
+
+class Inspection(Table):
+    """What an inspection of the unmonitored bridge found, and how often one finds the right level."""
+
+    found: Annotated[str, BeforeValidator(_finding)]
+    reliability: Annotated[float, Field(gt=0, le=1)] | None = None
+
+
+class Evidence(Table):
+    """The unmonitored bridge against the monitored one. What is left out is not known."""
+
+    environment: Comparison = None
+    loading: Comparison = None
+    internal: Comparison = None
+    external: Comparison = None
+    overall: Comparison = None
+    inspection: Annotated[
+        Inspection | None, BeforeValidator(lambda v: {"found": v} if isinstance(v, str | int) else v)
+    ] = None
+
+    def judgements(self) -> Array:
+        """[node, state], with a row of NaN for a comparison that is not known."""
+        return np.array([getattr(self, node) or (np.nan,) * 3 for node in NODES])
+
+    def likelihood(self, reliability: float = RELIABILITY) -> Array:
+        """Of the inspection's finding in each true level; `reliability` serves if it states none."""
+        if self.inspection is None:
+            return np.ones(7)
+        return readings(self.inspection.reliability or reliability) @ _FINDINGS[self.inspection.found]

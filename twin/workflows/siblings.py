@@ -1,0 +1,210 @@
+"""A study's transfers and decisions: checked before any sampling, worked out after it.
+
+plan = plan_siblings(unmonitored, network, decision, study=path, bridge=bridge)
+siblings = plan.run(posterior.name, posterior.quantities)
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from twin.decision import Consequence, Costs, decide_all
+from twin.errors import InputError, suggest
+from twin.network.carry import RULED_OUT, Network
+from twin.network.inference import infer
+from twin.network.learning import Pair, learn
+from twin.network.tables import DEFAULT, MESBAHI
+from twin.results.base import Array, Check
+from twin.results.decision import Decision
+from twin.results.levels import condition_of, shares, why_no_condition
+from twin.results.quantity import Quantity
+from twin.results.siblings import Sibling, Siblings
+from twin.workflows.siblings_sheet import read_sheet
+from twin.workflows.siblings_tables import DecisionTable, NetworkTable, Unmonitored, construction
+
+__all__ = ["Consequence", "DecisionTable", "NetworkTable", "SiblingPlan", "Unmonitored", "plan_siblings"]
+
+_PAIR_HEADINGS = {
+    **dict.fromkeys(("monitored", "monitored level", "θ1", "theta 1"), "monitored"),
+    **dict.fromkeys(
+        ("unmonitored", "unmonitored level", "sibling", "sibling level", "θ2", "theta 2"), "unmonitored"
+    ),
+}
+
+
+class Built(Protocol):
+    """A `fem_models.Bridge`, as far as the transfer looks at it."""
+
+    @property
+    def structural_type(self) -> str | None: ...
+
+    @property
+    def material(self) -> str | None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class SiblingPlan:
+    """Everything about a study's transfers and decisions that is known before the update."""
+
+    unmonitored: tuple[Unmonitored, ...]
+    network: Network
+    costs: Costs
+    #: The monitored bridge's.
+    consequence: float
+    construction: dict[str, str | None]
+    #: The files that were read.
+    inputs: tuple[Path, ...]
+    checks: tuple[Check, ...]
+
+    def run(self, name: str, quantities: Sequence[Quantity]) -> Siblings:
+        """The transfers and decisions that follow from the posterior of the monitored bridge `name`."""
+        transfers = [self.network.carry(each.name, quantities, each) for each in self.unmonitored]
+        decisions: Sequence[Decision | None] = [None] * len(transfers)
+        own = self.own_decision(name, quantities)
+        if own and transfers:
+            decisions = self.decisions(self.unmonitored, np.array([each.levels for each in transfers]))
+        return Siblings(
+            name,
+            own,
+            reason=None if own else why_no_condition(quantities),
+            unmonitored=tuple(map(Sibling, transfers, decisions)),
+            edges=self.network.stiffness_edges,
+            costs=self.costs.by_action,
+            reliabilities={
+                "inspect": self.costs.inspection_reliability,
+                "instrument": self.costs.instrument_reliability,
+            },
+            checks=self.checks,
+        )
+
+    def own_decision(self, name: str, quantities: Sequence[Quantity]) -> Decision | None:
+        """The monitored bridge's decision, if its condition is known."""
+        condition = condition_of(quantities)
+        if condition is None:
+            return None
+        levels = shares(condition, self.network.stiffness_edges)[None]
+        return decide_all([name], levels, [self.consequence], self.costs, monitored=True)[0]
+
+    def levels(self, siblings: Sequence[Unmonitored], monitored: Array) -> Array:
+        """[sibling, level] of `condition`, given θ1's posterior; NaN for evidence that is ruled out."""
+        judgements = np.array([each.judgements() for each in siblings])
+        likelihood = np.array([each.likelihood(self.network.reliability) for each in siblings])
+        return infer(self.network.tables, monitored, judgements, likelihood).levels
+
+    def decisions(self, siblings: Sequence[Unmonitored], levels: Array) -> list[Decision]:
+        """The siblings' decisions, at this study's costs."""
+        names, consequences = [each.name for each in siblings], [each.consequence for each in siblings]
+        return decide_all(names, levels, consequences, self.costs)
+
+
+def check_alike(sibling: Unmonitored, own: dict[str, str | None], monitored: dict[str, str | None]) -> bool:
+    """Whether the two are known to be built alike; refused if they differ without the user's word."""
+    for what, value in own.items():
+        if value and monitored[what] and value != monitored[what] and not sibling.transfer_holds:
+            raise InputError(
+                f"the {what} of '{sibling.name}' is {value}, but the monitored bridge's is {monitored[what]}, "
+                "so they may not deteriorate alike; leave it out, or set transfer_holds = true if they do"
+            )
+    return own == monitored and all(own.values())
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Names for a sentence, which stays short however many there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def likeness_check(unchecked: Sequence[str]) -> Check:
+    """About the siblings that are not known to be built like their monitored bridge."""
+    if not unchecked:
+        return Check("Type and material", "pass", "Every sibling is built like its monitored bridge.")
+    return Check(
+        "Type and material",
+        "warn",
+        f"The type or material is unknown, or unlike the monitored bridge's, for {listed(unchecked)}. "
+        "The transfer rests on your word that they deteriorate alike.",
+    )
+
+
+def _network(table: NetworkTable, costs: Costs, folder: Path) -> tuple[Network, Check]:
+    tables = table.as_tables()
+    origin = {DEFAULT: "twin's defaults", MESBAHI: "the examples of Mesbahi et al."}.get(
+        tables, "the study's own"
+    )
+    if table.pairs:
+        file = folder / Path(table.pairs).expanduser()
+        rows = read_sheet(file, _PAIR_HEADINGS, ("monitored", "unmonitored")).rows
+        pairs = [Pair.parse(cells, f"{file}: row {row}") for row, cells in rows.items()]
+        tables = learn(pairs, tables, table.prior_weight)
+        origin += f", with θ2's table learned from the pairs in {file.name} ({len(pairs):,})"
+    sentence = f"The tables are {origin.removesuffix('.')}. "
+    if not tables.monotone:
+        check = Check(
+            "Tables", "warn", sentence + "Somewhere in them, worse evidence makes a sibling look better."
+        )
+    else:
+        check = Check("Tables", "pass", sentence + "Worse evidence never makes a sibling look better.")
+    return Network(tables, table.bounds, costs.inspection_reliability), check
+
+
+def _sibling_construction(sibling: Unmonitored, folder: Path) -> tuple[dict[str, str | None], list[Path]]:
+    """From the sibling's own keys, or else its bridge file; and that file."""
+    if sibling.bridge is None:
+        return construction(sibling.type, sibling.material), []
+    from fem_models import Bridge
+
+    bridge = Bridge.load(sibling.bridge, folder)
+    stated, drawn = (
+        construction(sibling.type, sibling.material),
+        construction(bridge.structural_type, bridge.material),
+    )
+    file = folder / Path(sibling.bridge).expanduser()
+    return {what: stated[what] or drawn[what] for what in stated}, [file] if file.is_file() else []
+
+
+def plan_siblings(
+    unmonitored: Iterable[Unmonitored],
+    network: NetworkTable,
+    decision: DecisionTable,
+    *,
+    study: Path,
+    bridge: Built | None,
+    consequence: float = 1.0,
+    parameters: Collection[str] | None = None,
+) -> SiblingPlan:
+    """Check a study's siblings, tables and costs, and read the files that they name.
+
+    `study` is the study file, `bridge` the monitored bridge (None with a user's own model), and
+    `parameters` the names of its calibrated parameters, against which `[network.bounds]` is checked.
+    """
+    siblings = tuple(unmonitored)
+    if parameters is not None:
+        names = ["stiffness", *(name.lower() for name in parameters)]
+        for name in set(network.bounds) - set(names):
+            raise InputError(
+                f"{study}: network.bounds: there is no parameter '{name}'; {suggest(name, names)}"
+            )
+    built = construction(bridge.structural_type, bridge.material) if bridge else construction(None, None)
+    ready, tables_check = _network(network, decision, study.parent)
+    inputs = [study.parent / Path(network.pairs).expanduser()] if network.pairs else []
+    seen, unchecked = set(), []
+    for number, sibling in enumerate(siblings, 1):
+        try:
+            if sibling.name.casefold() in seen:
+                raise InputError(f"the name '{sibling.name}' is used twice; give each bridge its own")
+            seen.add(sibling.name.casefold())
+            own, files = _sibling_construction(sibling, study.parent)
+            inputs += files
+            if not check_alike(sibling, own, built):
+                unchecked.append(sibling.name)
+        except InputError as error:
+            raise InputError(f"{study}: unmonitored[{number}]: {error}") from None
+    checks = (tables_check, likeness_check(unchecked)) if siblings else ()
+    plan = SiblingPlan(siblings, ready, decision, consequence, built, tuple(dict.fromkeys(inputs)), checks)
+    if siblings and not all(table.all() for table in vars(ready.tables).values()):
+        for sibling, levels in zip(siblings, plan.levels(siblings, np.full(5, 0.2)), strict=True):
+            if np.isnan(levels).any():
+                raise InputError(f"{study}: {sibling.name}: {RULED_OUT}")
+    return plan

@@ -1,0 +1,29 @@
+"""`twin transfer`: one query of the network, from the words of a command line."""
+
+import re
+from collections.abc import Mapping
+
+from twin.errors import InputError
+from twin.network import transfer
+from twin.results.levels import LEVELS, distribution
+from twin.results.transfer import Transfer
+
+
+def transfer_levels(
+    levels: str,
+    comparisons: Mapping[str, str | None],
+    found: str | None,
+    reliability: float | None,
+    tables: str,
+) -> Transfer:
+    """`levels` is five probabilities between commas, or between semicolons if they have decimal commas."""
+    text = levels.strip("[]() ")
+    words = text.replace(",", ".").split(";") if ";" in text else re.split(r"\s*,\s*|\s+", text)
+    try:
+        monitored = distribution(words, LEVELS[1:6])
+    except InputError as error:
+        raise InputError(f"--levels: {error}; for example 0,0,0.2,0.8,0") from None
+    if reliability is not None and found is None:
+        raise InputError("--reliability needs --inspection, which says what was found")
+    inspection = None if found is None else {"found": found, "reliability": reliability}
+    return transfer(monitored, **comparisons, inspection=inspection, tables=tables)
