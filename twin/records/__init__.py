@@ -4,5 +4,14 @@ from twin.records.change import observe
 from twin.records.environment import Corrected, Environment, remove_temperature
 from twin.records.reader import read_records
 from twin.records.records import Records
+from twin.records.shapes import read_shapes
 
-__all__ = ["Corrected", "Environment", "Records", "observe", "read_records", "remove_temperature"]
+__all__ = [
+    "Corrected",
+    "Environment",
+    "Records",
+    "observe",
+    "read_records",
+    "read_shapes",
+    "remove_temperature",
+]

@@ -2,27 +2,31 @@
 
 Each mode's ln f is a broken line in temperature, learned from the reference. It may bend at 0 °C, where
 frozen asphalt and soil stiffen a bridge, and wherever else the reference has rows to show a bend. It is
-never followed beyond the temperatures that the reference covers.
+never followed beyond the temperatures that the reference covers. Where no temperature was measured, the
+modes' joint variation takes its place, again only as far as it went in the reference.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from twin.errors import InputError
 from twin.records.records import Records
-from twin.records.robust import patterns_of, robust_fit, spread, strays
+from twin.records.robust import jitter, robust_fit, spread, strays
 from twin.records.rows import Mask
+from twin.records.weather import JointVariation, Thermometers
 from twin.results.base import Array
 
 #: °C at which the line may bend, the likeliest first.
 BENDS = (0.0, -3.0, 2.0, 10.0, 20.0, 30.0, -10.0, 40.0)
 #: °C by which a record may lie outside the reference's range: less in frost, where the line is steep.
-MARGIN, FROST_MARGIN = 2.0, 0.5
-#: A reference with fewer rows shows no slope, and covers only its own temperatures.
-MIN_ROWS = 8
+MARGIN, FROST_MARGIN = 1.0, 0.5
+#: A reference with fewer rows shows no slope; it covers its own temperatures, give or take so many °C.
+MIN_ROWS, SURVEY_MARGIN = 8, 3.0
+#: °C above which no frost is left in a bridge.
+THAWED = 3.0
 _MAX_FIT = 20_000
 
 
@@ -38,6 +42,12 @@ class Corrected:
     stray: Mask
     #: (rows,) The temperature that the correction went by, in °C; NaN if there is none.
     temperature: Array
+    #: (rows, modes) What frost had added to ln f: the least sure part of the correction.
+    frost: Array
+
+    def __getitem__(self, which: np.ndarray | slice) -> "Corrected":
+        arrays = (self.set_aside, self.stray, self.temperature, self.frost)
+        return Corrected(self.records[which], *(array[which] for array in arrays))
 
     @property
     def logs(self) -> Array:
@@ -47,159 +57,164 @@ class Corrected:
 
 @dataclass(frozen=True, eq=False)
 class _Line:
-    """One mode's ln f against the leading temperature, plus a slope on each sensor's difference from it."""
+    """One mode's ln f against the leading temperature, plus slopes on how the sensors differ from it."""
 
     bends: Array
     weights: Array
     low: float
     high: float
 
-    def __call__(self, leading: Array, differences: Array) -> Array:
+    def __call__(self, leading: Array | float, differences: Array | None = None) -> Array:
         values = self.weights[0] + self.weights[1] * leading
         for bend, weight in zip(self.bends, self.weights[2:], strict=False):
             values = values + weight * np.maximum(leading - bend, 0)
-        return values + differences @ self.weights[2 + len(self.bends) :]
+        return values if differences is None else values + differences @ self.weights[2 + len(self.bends) :]
 
     @classmethod
-    def fit(cls, logs: Array, leading: Array, differences: Array) -> Self:
+    def fit(
+        cls, logs: Array, leading: Array, differences: Array, candidates: Sequence[float], step: float
+    ) -> Self:
+        """`step` is the least span of `leading` that can show a slope."""
         there = np.isfinite(logs) & np.isfinite(leading)
-        y, t, d = logs[there], leading[there], differences[there]
-        weights = np.zeros(2 + d.shape[1])
-        if not len(y):
+        weights = np.zeros(2 + differences.shape[1])
+        if not there.any():
             return cls(np.empty(0), weights + np.nan, np.nan, np.nan)
-        # One freak reading must not stretch the range.
-        freaks = min(4, len(t) // 100)
-        low, high = np.sort(t)[[freaks, -1 - freaks]]
-        if len(y) < MIN_ROWS or high - low < 1:
+        low, high = _range(leading[there], 3 * step)
+        there &= (leading >= low) & (leading <= high)
+        y, t, d = logs[there], leading[there], differences[there]
+        if len(y) < MIN_ROWS or high - low < step:
             weights[0] = np.median(y)
             return cls(np.empty(0), weights, low, high)
-        within = (t >= low) & (t <= high)
-        y, t, d = y[within], t[within], d[within]
         bends: list[float] = []
-        for bend in BENDS:
+        for bend in candidates:
             edges = np.sort([low, *bends, bend, high])
-            needed = 4 if bend == 0 else max(20, min(len(t) // 50, 100))
-            if low + 0.5 < bend < high - 0.5:
+            if low < bend < high and np.diff(edges).min() > step / 2:
                 place = int(np.searchsorted(edges, bend))
+                needed = 4 if bend == 0 else max(20, min(len(t) // 50, 100))
                 if np.histogram(t, edges)[0][place - 1 : place + 1].min() >= needed:
                     bends.append(bend)
         used = d.shape[1] if len(y) >= 20 * (d.shape[1] + 1) else 0
         design = np.column_stack([np.ones(len(t)), t, np.maximum(t[:, None] - bends, 0), d[:, :used]])
         return cls(np.array(bends), np.pad(robust_fit(design, y), (0, d.shape[1] - used)), low, high)
 
+    def covers(self, temperature: Array) -> Mask:
+        margin = MARGIN if self.weights[1] else SURVEY_MARGIN
+        low = max(self.low - margin, min(self.low, 1.0) - FROST_MARGIN)
+        return (temperature >= low) & (temperature <= self.high + (margin if self.high > 1 else FROST_MARGIN))
 
-@dataclass(frozen=True, eq=False)
-class _Sensors:
-    """Several thermometers as one leading temperature, and the patterns in which they differ from it."""
 
-    used: Mask
-    mean: Array
-    covariance: Array
-    mix: Array
-    patterns: Array
-    limits: Array
-
-    @classmethod
-    def learn(cls, temperatures: Array, used: Mask, mix: Array) -> Self:
-        table = pd.DataFrame(temperatures[:, used])
-        whole = table.dropna()
-        table = whole if len(whole) >= max(MIN_ROWS, len(table) // 10) else table
-        covariance = table.cov(ddof=0).fillna(0).to_numpy() if len(table) > 1 else np.zeros((len(mix),) * 2)
-        apart = np.eye(len(mix)) - mix[:, None]
-        variances, vectors = np.linalg.eigh(apart.T @ covariance @ apart)
-        kept = np.flatnonzero(variances > 0.2**2)[-4:]
-        limits = 4 * np.sqrt(variances[kept])
-        return cls(used, table.mean().to_numpy(), covariance, mix, apart @ vectors[:, kept], limits)
-
-    def __call__(self, temperatures: Array) -> tuple[Array, Array]:
-        offsets = temperatures[:, self.used] - self.mean
-        # A failed sensor takes the value that the working ones predict.
-        for rows, there in patterns_of(np.isfinite(offsets)):
-            if there.any() and not there.all():
-                known = self.covariance[np.ix_(there, there)] + 0.01 * np.eye(there.sum())
-                gains = np.linalg.lstsq(known, self.covariance[np.ix_(there, ~there)])[0]
-                offsets[np.ix_(rows, ~there)] = offsets[np.ix_(rows, there)] @ gains
-        differences = np.clip(offsets @ self.patterns, -self.limits, self.limits)
-        return (offsets + self.mean) @ self.mix, differences
+def _range(values: Array, gap: float) -> tuple[float, float]:
+    """The least and greatest value, passing over a few freak readings that lie a `gap` beyond the rest."""
+    ordered = np.sort(values)
+    few = max(1, len(values) // 200) if len(values) >= 30 else 0
+    breaks = np.flatnonzero(np.diff(ordered) > gap) + 1
+    first, last = (
+        max(breaks[breaks <= few], default=0),
+        min(breaks[breaks >= len(values) - few], default=len(values)),
+    )
+    return ordered[first], ordered[last - 1]
 
 
 @dataclass(frozen=True, eq=False)
 class Environment:
-    """How each mode depends on temperature. Without temperatures, it changes nothing."""
+    """How each mode depends on the weather."""
 
-    #: °C: the reference's median, to which all records are corrected. None without temperatures.
-    usual: float | None
     #: Scatter of ln f from one record to the next, for each mode.
     scatter: Array
-    _sensors: _Sensors | None = None
-    _lines: tuple[_Line, ...] = ()
+    #: None if there is no temperature, and the modes share no movement that could stand in for it.
+    weather: Thermometers | JointVariation | None = None
+    lines: tuple[_Line, ...] = ()
+    #: The reference's median weather, to which all records are corrected, and its spread.
+    usual: float = np.nan
+    swing: float = 0.0
 
     @classmethod
     def learn(cls, reference: Records) -> Self:
         """Learn from rows in which the bridge was unchanged."""
         if not np.isfinite(reference.frequencies).any():
             raise InputError(f"{reference.source}: the reference ({reference.span}) holds no frequencies")
-        if len(reference) > _MAX_FIT:
-            reference = reference[np.sort(np.random.default_rng(0).choice(len(reference), _MAX_FIT, False))]
         reference = reference[reference.time_order()]
-        logs = np.log(reference.frequencies)
         counts = np.isfinite(reference.temperatures).sum(axis=0)
         if not counts.any():
-            return cls(None, spread(np.diff(logs, axis=0)) / np.sqrt(2))
+            logs = np.log(reference.frequencies)
+            joint = JointVariation.learn(logs, jitter(logs))
+            return cls(jitter(logs)) if joint is None else cls._fit(reference, joint)[1]
         used = counts >= counts.max() / 2
         # Frost is felt by one part of a bridge, so a single sensor may lead better than the mean.
         mixes = [np.full(used.sum(), 1 / used.sum())]
-        mixes += list(np.eye(used.sum())) if 1 < used.sum() <= 12 and len(logs) >= 200 else []
-        fits = []
-        for mix in mixes:
-            sensors = _Sensors.learn(reference.temperatures, used, mix)
-            leading, differences = sensors(reference.temperatures)
-            lines = tuple(_Line.fit(mode, leading, differences) for mode in logs.T)
-            left = logs - np.column_stack([line(leading, differences) for line in lines])
-            scatter = spread(np.diff(left, axis=0)) / np.sqrt(2)
-            misfit = np.nansum(np.minimum(np.abs(left), 0.03)) * (1.02 if fits else 1)
-            fits.append((misfit, cls(float(np.nanmedian(leading)), scatter, sensors, lines)))
-        return min(fits, key=lambda fit: fit[0])[1]
+        mixes += list(np.eye(used.sum())) if 1 < used.sum() <= 12 and len(reference) >= 200 else []
+        reference = reference[_sample(len(reference))]
+        fits = [cls._fit(reference, Thermometers.learn(reference.temperatures, used, mix)) for mix in mixes]
+        misfits = np.array([misfit for misfit, _ in fits])
+        return fits[int(np.argmin(misfits)) if misfits.min() < 0.98 * misfits[0] else 0][1]
+
+    @classmethod
+    def _fit(cls, reference: Records, weather: Thermometers | JointVariation) -> tuple[float, Self]:
+        some = _sample(len(reference))
+        logs, leading, differences = (
+            part[some] for part in (np.log(reference.frequencies), *weather(reference))
+        )
+        bends, step = BENDS, 1.0
+        if isinstance(weather, JointVariation):
+            bends, step = tuple(np.nanquantile(leading, [0.5, 0.25, 0.75, 0.9])), 0.002
+        lines = tuple(_Line.fit(mode, leading, differences, bends, step) for mode in logs.T)
+        left = logs - np.column_stack([line(leading, differences) for line in lines])
+        fitted = cls(jitter(left), weather, lines, float(np.nanmedian(leading)), spread(leading[:, None])[0])
+        return float(np.nansum(np.minimum(np.abs(left), 0.03))), fitted
 
     @property
     def covered(self) -> tuple[float, float] | None:
-        """The reference's lowest and highest temperature, in °C."""
-        if not self._lines:
+        """The reference's lowest and highest temperature in °C; None if it has none."""
+        if not isinstance(self.weather, Thermometers):
             return None
-        ends = np.array([(line.low, line.high) for line in self._lines])
-        return float(np.nanmin(ends)), float(np.nanmax(ends))
+        ends = np.array([(line.low, line.high) for line in self.lines])
+        return (
+            (float(np.nanmin(ends)), float(np.nanmax(ends))) if np.isfinite(ends).any() else (np.nan, np.nan)
+        )
+
+    @property
+    def hidden(self) -> Array:
+        """The covariance of the changes that would pass for weather, where no thermometer tells them apart."""
+        loadings = self.weather.loadings if isinstance(self.weather, JointVariation) else 0 * self.scatter
+        return self.swing**2 * np.outer(loadings, loadings)
 
     def expected(self, temperature: Array) -> Array:
         """(temperatures, modes): the frequencies in Hz that the reference leads one to expect."""
-        assert self._sensors is not None
-        alike = np.zeros((len(temperature), len(self._sensors.limits)))
-        return np.exp(np.column_stack([line(temperature, alike) for line in self._lines]))
+        return np.exp(np.column_stack([line(temperature) for line in self.lines]))
 
     def correct(self, records: Records) -> Corrected:
-        """Remove temperature from `records`, and mark what cannot be used."""
-        if records.frequencies.shape[1] != len(self.scatter):
+        """Remove the weather from `records`, and mark what cannot be used."""
+        if len(records.modes) != len(self.scatter):
             raise InputError(
                 f"{records.source} has {len(records.modes)} modes and the reference {len(self.scatter)}; "
                 "they need the same"
             )
-        frequencies = records.frequencies
-        leading, set_aside = np.full(len(records), np.nan), np.zeros(len(records), bool)
-        if self._sensors is not None:
-            if records.temperatures.shape[1] != len(self._sensors.used):
-                raise InputError(f"{records.source} needs the same temperature columns as the reference")
-            leading, differences = self._sensors(records.temperatures)
-            frequencies = frequencies * self.expected(np.array([self.usual]))
-            set_aside[:] = True
-            for mode, line in enumerate(self._lines):
-                low = max(line.low - MARGIN, min(line.low, 1.0) - FROST_MARGIN)
-                high = line.high + (MARGIN if line.high > 1 else FROST_MARGIN)
-                covered = (leading >= low) & (leading <= high)
-                frequencies[:, mode] /= np.where(covered, np.exp(line(leading, differences)), np.nan)
-                set_aside &= ~covered
+        logs, frost = np.log(records.frequencies), np.zeros(records.frequencies.shape)
+        measured = isinstance(self.weather, Thermometers)
+        set_aside, temperature = np.full(len(records), measured), np.full(len(records), np.nan)
+        if self.weather is not None:
+            leading, differences = self.weather(records)
+            temperature = leading if measured else temperature
+            for mode, line in enumerate(self.lines):
+                if measured:
+                    at = np.where(line.covers(leading), leading, np.nan)
+                    set_aside &= np.isnan(at)
+                    thawed = min(THAWED, line.high) if line.low < 0 else -np.inf
+                    frost[at < thawed, mode] = line(at[at < thawed]) - line(max(thawed, line.low))
+                else:  # what goes beyond the reference's weather stays in the records
+                    at = np.clip(leading, line.low, line.high)
+                    frost[at > self.usual, mode] = line(at[at > self.usual]) - line(self.usual)
+                logs[:, mode] -= line(at, differences) - line(self.usual)
         order = records.time_order()
-        stray = np.zeros(frequencies.shape, bool)
-        stray[order] = strays(np.log(frequencies[order]), self.scatter)
-        return Corrected(replace(records, frequencies=frequencies), set_aside, stray, leading)
+        stray = np.zeros(logs.shape, bool)
+        stray[order] = strays(logs[order], self.scatter)
+        corrected = records if self.weather is None else replace(records, frequencies=np.exp(logs))
+        return Corrected(corrected, set_aside, stray, temperature, frost)
+
+
+def _sample(count: int) -> np.ndarray:
+    """Enough rows to fit a line to, in order; at random, since a stride could always fall at noon."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:_MAX_FIT])
 
 
 def remove_temperature(records: Records, reference: Records) -> Corrected:

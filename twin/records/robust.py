@@ -20,6 +20,21 @@ def spread(values: Array) -> Array:
     return np.fmax(1.4826 * (table - table.median()).abs().median().to_numpy(), FLOOR)
 
 
+def jitter(logs: Array) -> Array:
+    """Each column's scatter from one value to the next, which drift does not widen."""
+    steps = [np.diff(column[np.isfinite(column)])[:, None] for column in logs.T]
+    return np.concatenate([spread(step) for step in steps]) / np.sqrt(2)
+
+
+def drifts(offsets: Array) -> bool:
+    """Whether neighbouring rows are alike, as under weather, and not independent."""
+    table = pd.DataFrame(offsets / spread(offsets)).clip(-4, 4)
+    table[-1] = table.mean(axis=1)
+    table -= table.mean()
+    alike = (table * table.shift()).mean() / (table**2).mean()
+    return bool((alike * np.sqrt(table.count()) > 3.5).any())
+
+
 def robust_fit(design: Array, values: Array) -> Array:
     """Least squares with Cauchy's weights, started from the median so that wild values never lead."""
     left = values - np.median(values)
@@ -76,3 +91,9 @@ def covariance(values: Array) -> Array:
     np.fill_diagonal(correlation, 1)
     roots, vectors = np.linalg.eigh(correlation)
     return (vectors * np.maximum(roots, 1e-3)) @ vectors.T * np.outer(deviation, deviation)
+
+
+def distance(values: Array, matrix: Array) -> float:
+    """The squared Mahalanobis distance from zero, over the entries that are there."""
+    there = np.isfinite(values)
+    return float(values[there] @ np.linalg.solve(matrix[np.ix_(there, there)], values[there]))

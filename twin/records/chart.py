@@ -1,0 +1,127 @@
+"""The control chart: a score for each record, and the stretches in which a change lasted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.stats import f
+
+from twin.errors import InputError
+from twin.records.baseline import MIN_VALUES, Baseline
+from twin.records.change import cover_check, may_be_weather, stray_check
+from twin.records.environment import Corrected
+from twin.records.events import AddedMass, without_mass
+from twin.records.records import Records
+from twin.records.robust import covariance
+from twin.records.rows import Mask
+from twin.records.stretches import lasting_changes, scores
+from twin.results.base import Array, Check
+from twin.results.monitoring import Monitoring
+
+#: The fewest reference rows that set a threshold.
+MIN_REFERENCE = 10
+#: The share of an unchanged bridge's records that may raise an alarm.
+FALSE_ALARMS = 0.01
+
+
+def chart(
+    records: Records, in_reference: Mask, left_out: Mask | None = None, masses: Sequence[AddedMass] = ()
+) -> Monitoring:
+    """Score every record against those `in_reference`."""
+    left_out = np.zeros(len(records), bool) if left_out is None else left_out
+    in_reference = in_reference & ~left_out
+    lighter = without_mass(records, masses)
+    baseline = Baseline.learn(lighter[in_reference])
+    if baseline.counts.max() < MIN_REFERENCE:
+        raise InputError(
+            f"{records.source}: the reference has {baseline.counts.max()} usable rows, and a control chart "
+            f"needs {MIN_REFERENCE} or more"
+        )
+    order = records.time_order()
+    order = order[~left_out[order]]
+    now = baseline.environment.correct(lighter[order])
+    known = in_reference[order]
+    residuals = np.where(baseline.counts >= MIN_VALUES, now.logs - baseline.level, np.nan)
+    # Records in frost scatter more.
+    calmed = residuals * np.sqrt(baseline.weights(now))
+    scatter = covariance(calmed[known])
+    doubts = [
+        (mass.carried(now.records) != (mass.carried(baseline.records).mean() > 0.5), mass.covariance)
+        for mass in masses
+    ]
+    score = scores(calmed, scatter, doubts)
+    threshold = _threshold(score[known], int(np.isfinite(residuals).any(axis=0).sum()))
+    changes = []
+    for change, stretch, matrix in lasting_changes(
+        baseline, now.records, calmed, residuals, score > threshold, known, doubts
+    ):
+        weather = may_be_weather(baseline, now.records[stretch], np.log1p(change.shift), matrix)
+        changes.append(replace(change, may_be_weather=weather))
+
+    def placed(values: Array) -> Array:
+        whole = np.full((len(records), *values.shape[1:]), np.nan)
+        whole[order] = values
+        return whole
+
+    covered = baseline.environment.covered
+    grid = None if covered is None else np.linspace(*covered, 200)
+    firsts = [(mass.name, now.records.rows[mass.carried(now.records)]) for mass in masses]
+    return Monitoring(
+        source=records.source,
+        rows=records.rows,
+        times=records.times,
+        temperature=placed(now.temperature),
+        raw=records.frequencies,
+        corrected=placed(np.exp(baseline.level + residuals)),
+        level=np.exp(baseline.level),
+        score=placed(score),
+        threshold=threshold,
+        in_reference=in_reference,
+        changes=tuple(changes),
+        checks=tuple(_checks(baseline, now, known, score, threshold, int(left_out.sum()))),
+        dependence=None if grid is None else (grid, baseline.environment.expected(grid)),
+        events=tuple((name, int(rows[0])) for name, rows in firsts if len(rows)),
+    )
+
+
+def _threshold(reference: Array, modes: int) -> float:
+    """The reference's own quantile, or Hotelling's limit for a new record where few rows make that higher."""
+    count = int(np.isfinite(reference).sum())
+    spare = max(count - modes, 5)
+    limit = modes * (count**2 - 1) / (count * spare) * f.isf(FALSE_ALARMS, modes, spare)
+    return float(max(np.nanquantile(reference, 1 - FALSE_ALARMS), limit))
+
+
+def _checks(
+    baseline: Baseline, now: Corrected, known: Mask, score: Array, threshold: float, left_out: int
+) -> Iterator[Check]:
+    if not known.all():
+        yield cover_check(baseline, now[~known])
+    yield from stray_check(now)
+    if left_out:
+        yield Check("Events", "pass", f"{left_out:,} records are left out, as the study asks.")
+    if now.records.times is not None and not np.isnat(now.records.times).all():
+        yield _continuity(pd.Series(now.records.times).dropna())
+    blind = len(score) - 1 - int(np.flatnonzero(np.isfinite(score))[-1])
+    if blind >= max(MIN_REFERENCE, 0.05 * (~known).sum()) and np.isfinite(score[~known]).any():
+        yield Check(
+            "Latest records",
+            "warn",
+            f"None of the last {blind:,} records can be judged, so the finding holds only up to row "
+            f"{now.records.rows[-blind - 1]}.",
+        )
+
+
+def _continuity(times: pd.Series) -> Check:
+    steps = times.drop_duplicates().diff().dropna()
+    if steps.empty:
+        return Check("Continuity", "warn", "All the records carry the same time.")
+    usual = steps.median()
+    share = 1 - (steps[steps > 1.5 * usual] - usual).sum() / steps.sum()
+    sentence = f"Records are there for {100 * share:.0f}\u00a0% of the time."
+    if steps.max() > max(3 * usual, pd.Timedelta(days=1)):
+        sentence += (
+            f" The longest outage lasted {steps.max().days} days, until {times[steps.idxmax()]:%Y-%m-%d}."
+        )
+    return Check("Continuity", "pass" if share >= 0.8 else "warn", sentence)

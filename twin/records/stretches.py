@@ -1,0 +1,110 @@
+"""Scoring records that have gaps, and finding where a change began and how long it lasted."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2
+
+from twin.records.baseline import MIN_VALUES, Baseline
+from twin.records.change import drift
+from twin.records.records import Records
+from twin.records.robust import patterns_of
+from twin.records.rows import Mask
+from twin.results.base import Array
+from twin.results.monitoring import LastingChange
+
+#: For each added mass: the records that differ from the reference by it, and the covariance of its effect.
+type Doubts = Sequence[tuple[Mask, Array]]
+
+#: No mode moving by this fraction, a change is not worth reporting.
+SMALLEST = 0.003
+
+
+def scores(residuals: Array, scatter: Array, doubts: Doubts = ()) -> Array:
+    """Squared Mahalanobis distances; that of a row with gaps is raised to be as rare as with all modes."""
+    there = np.isfinite(residuals)
+    modes, count = len(scatter), there.any(axis=0).sum()
+    score = np.full(len(residuals), np.nan)
+    for rows, pattern in patterns_of(np.column_stack([there, *(carried for carried, _ in doubts)])):
+        held = pattern[:modes]
+        if not held.any():
+            continue
+        matrix = sum((extra for on, (_, extra) in zip(pattern[modes:], doubts, strict=True) if on), scatter)
+        values = residuals[np.ix_(rows, held)]
+        squares = (values @ np.linalg.inv(matrix[np.ix_(held, held)]) * values).sum(axis=1)
+        if held.sum() < count:
+            near = np.minimum(squares, 500)  # beyond this the tail's probability underflows
+            squares += chi2.isf(chi2.sf(near, held.sum()), count) - near
+        score[rows] = squares
+    return score
+
+
+def lasting_changes(
+    baseline: Baseline,
+    records: Records,
+    calmed: Array,
+    residuals: Array,
+    alarm: Mask,
+    known: Mask,
+    doubts: Doubts,
+) -> Iterator[tuple[LastingChange, np.ndarray, Array]]:
+    """Each change, the positions of its records, and the covariance of its size were the bridge unchanged.
+
+    A change lasts if most records raise an alarm for a while, or if their level over a longer while
+    stands further off than the reference wandered. `records` are in time order.
+    """
+    judged = np.flatnonzero(~known & np.isfinite(residuals).any(axis=1))
+    brief = int(np.clip(known.sum() // 10, MIN_VALUES, 48))
+    long = int(np.clip(known.sum() // 10, 2 * MIN_VALUES, 300))
+    if len(judged) < MIN_VALUES:
+        return
+    values = pd.DataFrame(calmed[judged])
+    doubts = [(carried[judged], matrix) for carried, matrix in doubts]
+    wander = baseline.wander(long) + drift(baseline, records[judged])
+    level = values.rolling(long, center=True, min_periods=long // 2).median().to_numpy()
+    limit = chi2.isf(1e-4, np.isfinite(baseline.level).sum())
+    away = (scores(level, wander, doubts) > limit) & (np.abs(level) > SMALLEST).any(axis=1)
+    alarming = pd.Series(alarm[judged]).rolling(brief, center=True, min_periods=1).mean() > 0.5
+    for start, stop in _runs(away | alarming.to_numpy(), long):
+        start, stop = _edges(values, wander, start, stop, long)
+        ongoing = len(judged) - stop < brief
+        if stop - start < min(brief, len(judged)) // (2 if ongoing else 1) or stop - start < MIN_VALUES:
+            continue
+        stretch = judged[start:stop]
+        shift = pd.DataFrame(residuals[stretch]).median().to_numpy()
+        matrix = sum((extra for carried, extra in doubts if carried[start:stop].mean() > 0.5), wander)
+        size = np.nan_to_num(np.abs(shift) / np.sqrt(matrix.diagonal()))
+        if np.nanmax(np.abs(shift)) < SMALLEST:
+            continue
+        time = None if records.times is None else pd.Timestamp(records.times[stretch[0]])
+        change = LastingChange(
+            row=int(records.rows[stretch[0]]),
+            time=None if pd.isna(time) else time,
+            last_row=None if ongoing else int(records.rows[stretch[-1]]),
+            shift=np.expm1(shift),
+            moved=size >= min(3, 0.7 * size.max()),
+        )
+        yield change, stretch, matrix
+
+
+def _runs(flags: Mask, lull: int) -> list[tuple[int, int]]:
+    """The starts and stops of runs of True, joined across any shorter `lull`."""
+    places = np.flatnonzero(flags)
+    runs = np.split(places, np.flatnonzero(np.diff(places) > lull) + 1)
+    return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]
+
+
+def _edges(values: pd.DataFrame, wander: Array, start: int, stop: int, reach: int) -> tuple[int, int]:
+    """The likeliest ends of a run: where the records pass half of the step that it begins or ends with."""
+
+    def onset(table: pd.DataFrame, first: int, last: int) -> int:
+        step = table.iloc[first : min(first + reach, last)].median().fillna(0).to_numpy()
+        begin = max(first - reach, 0)
+        nearby = table.iloc[begin : min(first + reach, last)].to_numpy()
+        evidence = np.nan_to_num(nearby - step / 2) @ (step / wander.diagonal().clip(1e-12))
+        return begin + int(np.argmax(np.cumsum(evidence[::-1])[::-1]))
+
+    count = len(values)
+    end = count if stop == count else count - onset(values.iloc[::-1], count - stop, count - start)
+    return onset(values, start, stop), end

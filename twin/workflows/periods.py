@@ -1,0 +1,327 @@
+"""The keys of a study that concern measurements, and the observations that they lead to."""
+
+import datetime
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field, model_validator
+
+from fem_models.files import Table, Word
+from twin.errors import InputError
+from twin.records import Records, read_records, read_shapes
+from twin.records.baseline import Baseline
+from twin.records.change import compare
+from twin.records.chart import MIN_REFERENCE, chart
+from twin.records.events import AddedMass, without_mass
+from twin.records.mixups import mixup
+from twin.records.rows import Mask, choose, spans
+from twin.results.base import Array, Check
+from twin.results.monitoring import Monitoring
+from twin.results.observations import MeasuredShapes, Observations
+
+ASPHALT_DENSITY = 2300.0  # kg/m³
+MAX_WINDOWS = 120
+_CALENDAR = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
+
+
+def _as_rows(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        if not all(isinstance(part, str) for part in value):
+            raise ValueError('write rows as "FROM:TO" or dates as "FROM..TO", in quotes')
+        return ",".join(value)
+    return str(value) if type(value) is int or isinstance(value, datetime.date) else value
+
+
+def _as_fraction(value: Any) -> Any:
+    if isinstance(value, str) and value.strip().endswith("%"):
+        return float(value.strip(" %").replace(",", ".")) / 100
+    return value
+
+
+def _as_windows(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    word = value.strip().lower().replace("daily", "day").removesuffix("ly").removesuffix("s")
+    count = word.removesuffix("row").strip()
+    if word not in _CALENDAR and not count.isdecimal():
+        raise ValueError(f"should be a number of rows, a list of periods, or one of {', '.join(_CALENDAR)}")
+    return int(count) if count.isdecimal() else word
+
+
+Rows = Annotated[str, BeforeValidator(_as_rows)]
+Fraction = Annotated[float, BeforeValidator(_as_fraction)]
+Columns = Annotated[tuple[str | int, ...], BeforeValidator(lambda v: [v] if isinstance(v, str | int) else v)]
+Windows = Annotated[str | Annotated[int, Field(ge=1)] | tuple[Rows, ...], BeforeValidator(_as_windows)]
+
+
+class Event(Table):
+    """Rows to leave out, or mass added along the deck from a date or row on, or both."""
+
+    name: str = "Event"
+    leave_out: Rows | None = None
+    date: Rows | None = None
+    row: int | None = Field(None, ge=1)
+    #: kg/m; negative for mass taken off.
+    mass_per_metre: float | None = None
+    #: kg, spread along the deck.
+    total_mass: float | None = None
+    #: The thickness in metres of new asphalt over the deck's width.
+    asphalt: float | None = None
+    #: The standard deviation of the mass, as a fraction of it.
+    uncertainty: Fraction = 0.1
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        sizes = sum(size is not None for size in (self.mass_per_metre, self.total_mass, self.asphalt))
+        starts = (self.date is not None) + (self.row is not None)
+        if (sizes, starts) != (1, 1) and (sizes or starts or self.leave_out is None):
+            raise ValueError(
+                "an event needs leave_out, or a date (or row) and one of mass_per_metre, total_mass and asphalt"
+            )
+        if abs(self.asphalt or 0) > 0.5:
+            raise ValueError(f"asphalt is a thickness in metres, so 0.05 for 50 mm, not {self.asphalt:g}")
+        if not 0 <= self.uncertainty <= 1:
+            raise ValueError(f"uncertainty is a fraction of the mass, such as 0.1, not {self.uncertainty:g}")
+        return self
+
+
+class PeriodsTable(Table):
+    """The keys of `[monitored]` that say what was measured, and when. Paths are relative to the study."""
+
+    records: str | None = None
+    reference: Rows | None = None
+    current: Rows | None = None
+    uncertainty: Fraction | tuple[Fraction, ...] | None = None
+    modes: Columns | None = None
+    temperatures: Columns | None = None
+    time: str | int | None = None
+    sheet: str | int | None = None
+    date_order: Annotated[Literal["dmy", "mdy"], Word] | None = None
+    events: tuple[Event, ...] = ()
+    windows: Windows | None = None
+    reference_shapes: str | None = None
+    current_shapes: str | None = None
+    sensors: str | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for key, needed in (
+            ("reference", "records"),
+            ("current", "records"),
+            ("events", "records"),
+            ("current", "reference"),
+            ("windows", "reference"),
+            ("current_shapes", "current"),
+        ):
+            if getattr(self, key) and not getattr(self, needed):
+                raise ValueError(f"the key '{key}' needs the key '{needed}' too")
+        return self
+
+    def files(self, folder: Path) -> tuple[Path, ...]:
+        """The files that these keys name."""
+        names = (self.records, self.reference_shapes, self.current_shapes, self.sensors)
+        return tuple(_path(folder, name) for name in names if name)
+
+    def shapes(
+        self, folder: Path, frequencies: Array | None = None
+    ) -> tuple[MeasuredShapes | None, MeasuredShapes | None]:
+        """The shapes of the reference and of the current period; `frequencies` sort a Universal File's."""
+        sensors = _path(folder, self.sensors) if self.sensors else None
+        before, after = (
+            read_shapes(_path(folder, name), sensors=sensors, frequencies=frequencies) if name else None
+            for name in (self.reference_shapes, self.current_shapes)
+        )
+        return before, after
+
+
+def _path(folder: Path, name: str) -> Path:
+    return folder / Path(name.replace("\\", "/")).expanduser()
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """One of the periods that a study follows through time."""
+
+    label: str
+    #: Its middle: a time if the records have dates, else a row number.
+    position: pd.Timestamp | float
+    observations: Observations
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """All that a study's measurements say."""
+
+    observations: Observations
+    windows: tuple[Window, ...] = ()
+    #: None if the reference has too few rows for a control chart, or no other rows are there.
+    monitoring: Monitoring | None = None
+    reference_shapes: MeasuredShapes | None = None
+    current_shapes: MeasuredShapes | None = None
+    inputs: tuple[Path, ...] = ()
+
+
+def load_periods(
+    table: PeriodsTable,
+    folder: Path,
+    *,
+    measured: Sequence[float] | None = None,
+    mass_shift: Callable[[float], Array] | None = None,
+    deck_length: float | None = None,
+    deck_width: float | None = None,
+) -> Periods:
+    """Read the records that `table` names, and compare its periods.
+
+    `measured` holds the bridge's known frequencies, against which units and columns are checked.
+    `mass_shift(kg_per_metre)` is ln(f with / f without), for each mode, of a mass along the whole deck.
+    """
+    if table.records is None:
+        raise InputError("the study names no records")
+    records = read_records(
+        _path(folder, table.records),
+        modes=table.modes,
+        temperatures=table.temperatures,
+        time=table.time,
+        sheet=table.sheet,
+        date_order=table.date_order,
+    )
+    left_out = np.zeros(len(records), bool)
+    for event in table.events:
+        if event.leave_out:
+            left_out |= choose(event.leave_out, records.rows, records.times, records.source)
+    reference = records.mask(table.reference or ":")
+    current = records.mask(table.current) if table.current else None
+    for name, rows in (("reference", reference), ("current", current)):
+        if rows is not None and left_out[rows].all():
+            raise InputError(f"{records.source}: the events leave out every row of the {name} period")
+    _apart(records, reference, current, "current")
+    if measured is not None:
+        medians = records[reference].summary()["median"].to_numpy()
+        if fault := mixup(medians, np.array(measured, float)):
+            raise InputError(f"{records.source} does not fit the bridge's measured modes: {fault}")
+    masses = [
+        _mass(event, records, mass_shift, deck_length, deck_width)
+        for event in table.events
+        if event.date or event.row
+    ]
+    baseline = Baseline.learn(without_mass(records[reference & ~left_out], masses))
+
+    def observed(rows: Mask | None) -> Observations:
+        return compare(
+            baseline, None if rows is None else records[rows & ~left_out], table.uncertainty, masses
+        )
+
+    observations = observed(current)
+    observations = replace(
+        observations, checks=(*observations.checks, *_declared(masses, int(left_out.sum())))
+    )
+    windows = tuple(
+        Window(label, _middle(records[rows]), observed(rows))
+        for label, rows in _windows(table, records, reference, current)
+        if (rows & ~left_out).any()
+    )
+    charted = baseline.counts.max() >= MIN_REFERENCE and not reference.all()
+    monitoring = chart(records, reference, left_out, masses) if charted else None
+    shapes = table.shapes(folder, observations.reference)
+    return Periods(observations, windows, monitoring, *shapes, table.files(folder))
+
+
+def _apart(records: Records, reference: Mask, other: Mask | None, name: str) -> None:
+    if other is not None and (reference & other).any():
+        raise InputError(
+            f"{records.source}: the reference and {name} periods share rows "
+            f"{spans(records.rows[reference & other])}; they must not overlap"
+        )
+
+
+def _mass(
+    event: Event,
+    records: Records,
+    mass_shift: Callable[[float], Array] | None,
+    length: float | None,
+    width: float | None,
+) -> AddedMass:
+    per_metre = event.mass_per_metre
+    if event.total_mass is not None and length:
+        per_metre = event.total_mass / length
+    if event.asphalt is not None and width:
+        per_metre = event.asphalt * width * ASPHALT_DENSITY
+    if mass_shift is None or per_metre is None:
+        raise InputError(f"the event '{event.name}' adds mass, and its effect needs a bridge file's deck")
+    shift = np.full(len(records.modes), np.nan)  # a mode that the model lacks cannot be corrected
+    known = mass_shift(per_metre)[: len(shift)]
+    shift[: len(known)] = known
+    if not np.nanmax(np.abs(shift)) < 0.25:
+        raise InputError(
+            f"the event '{event.name}' adds {per_metre:,.0f} kg/m, too much for this deck; check its unit"
+        )
+    if event.row:
+        after = records.rows >= event.row
+    else:
+        after = choose(f"{event.date}..", records.rows, records.times, records.source)
+    return AddedMass(event.name, records.rows[after], shift, event.uncertainty)
+
+
+def _declared(masses: Sequence[AddedMass], left_out: int) -> Iterator[Check]:
+    if left_out:
+        yield Check("Events", "pass", f"{left_out:,} records are left out, as the study asks.")
+    for mass in masses:
+        if not len(mass.rows):
+            yield Check("Events", "warn", f"{mass.name} comes after the last record, and changes nothing.")
+            continue
+        low, high = 100 * np.nanmin(np.abs(mass.shift)), 100 * np.nanmax(np.abs(mass.shift))
+        yield Check(
+            "Events",
+            "pass",
+            f"{mass.name} moves the frequencies by {low:.1f} to {high:.1f}\u00a0%; this is taken out of rows "
+            f"{spans(mass.rows)}, with a doubt of {100 * mass.uncertainty:.0f}\u00a0% on the mass.",
+        )
+
+
+def _windows(
+    table: PeriodsTable, records: Records, reference: Mask, current: Mask | None
+) -> list[tuple[str, Mask]]:
+    """The label and rows of each window. Regular ones run from the reference's end to the current period's."""
+    if table.windows is None:
+        return []
+    if isinstance(table.windows, tuple):
+        listed = [(rows, records.mask(rows)) for rows in table.windows]
+        for rows, chosen in listed:
+            _apart(records, reference, chosen, f"'{rows}'")
+        return listed
+    order = records.time_order()
+    followed = np.arange(len(order)) > np.flatnonzero(reference[order])[0]
+    if current is not None:
+        followed = (followed & (np.arange(len(order)) <= np.flatnonzero(current[order])[-1])) | current[order]
+    places = order[followed & ~reference[order]]
+    if isinstance(table.windows, int):
+        # A short remainder joins the last window.
+        last = max(round(len(places) / table.windows), 1) - 1
+        keys = np.minimum(np.arange(len(places)) // table.windows, last)
+    elif records.times is None:
+        raise InputError(f"{records.source} has no dates, so windows must be a number of rows, such as 500")
+    else:
+        keys = pd.DatetimeIndex(records.times[places]).to_period(_CALENDAR[table.windows])
+    groups = pd.Series(places).groupby(keys)
+    if not 0 < groups.ngroups <= MAX_WINDOWS:
+        raise InputError(
+            f"{records.source}: windows = {table.windows!r} gives {groups.ngroups} windows after the reference; "
+            f"choose a length that gives 1 to {MAX_WINDOWS}"
+        )
+    return [
+        (
+            f"rows {spans(records.rows[part])}"
+            if isinstance(table.windows, int)
+            else str(key).replace("Q", " Q"),
+            np.isin(np.arange(len(records)), part),
+        )
+        for key, part in groups
+    ]
+
+
+def _middle(records: Records) -> pd.Timestamp | float:
+    return float(np.median(records.rows)) if records.times is None else pd.Series(records.times).median()
