@@ -100,3 +100,16 @@ def read_toml(path: str | Path) -> dict[str, Any]:
             f"{file}: not valid TOML: {error}: {line[:80]}  "
             '(text goes in "straight quotes", decimals take a point, and paths take / not \\)'
         ) from None
+
+
+def dotted(table: Any, leaf: str | None = None) -> Any:
+    """Flatten nested tables to keys like `deck.modulus`; a table with the key `leaf` stays whole."""
+    if not isinstance(table, dict):
+        return table
+    flat = {}
+    for key, value in table.items():
+        if isinstance(value, dict) and leaf not in map(str.lower, value):
+            flat |= {f"{key}.{inner}": item for inner, item in dotted(value, leaf).items()}
+        else:
+            flat[key] = value
+    return flat

@@ -1,0 +1,106 @@
+"""The lowest modes of K φ = λ M φ, and recognising them again when the structure has changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import LinAlgError, eigh
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh, splu
+
+from fem_models.errors import InputError
+
+type Array = NDArray[np.float64]
+
+LOWEST_FREQUENCY = 0.02  # Hz; anything slower is a mechanism
+SHIFT = 1.0  # rad²/s², so that a mechanism shows as a mode instead of a failed factorisation
+SPARE_MODES = 5  # solved beyond the highest tracked one, which others may cross
+TWINS = 0.01  # modes of one kind that lie closer than this have no shapes of their own
+
+
+class UnstableError(InputError):
+    """The structure can move without straining."""
+
+    def __init__(self, motion: Array | None = None) -> None:
+        super().__init__("the structure is unstable: it can move freely; check its supports and connections")
+        self.motion = motion
+
+
+def hertz(eigenvalues: Array) -> Array:
+    return np.sqrt(np.maximum(eigenvalues, 1e-12)) / (2 * np.pi)
+
+
+def lowest_modes(stiffness: csr_array, mass: csr_array, count: int) -> tuple[Array, Array]:
+    """Up to `count` eigenvalues in rising order, and their mass-normalised shapes as columns."""
+    size, moving = stiffness.shape[0], int(np.count_nonzero(mass.diagonal()))
+    if not moving:
+        raise InputError("the model has no mass that can move")
+    count, shifted = min(count, moving), stiffness + SHIFT * mass
+    try:
+        if size <= 200:
+            # Inverted, because M is singular wherever a freedom has no mass.
+            inverses, shapes = eigh(
+                mass.toarray(), shifted.toarray(), subset_by_index=(size - count, size - 1)
+            )
+        else:
+            factor = splu(
+                shifted.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+            )
+            inverse = LinearOperator((size, size), matvec=factor.solve, dtype=float)
+            start = np.random.default_rng(0).standard_normal(size)
+            inverses, shapes = eigsh(mass, min(count, size - 1), shifted, Minv=inverse, v0=start, tol=1e-10)
+    except (LinAlgError, ArpackError, RuntimeError):
+        raise UnstableError from None
+    order = [index for index in np.argsort(-inverses) if inverses[index] > 1e-13 * inverses.max()]
+    values, shapes = 1 / inverses[order] - SHIFT, shapes[:, order]
+    shapes = shapes / np.sqrt(np.sum(shapes * (mass @ shapes), axis=0))
+    if hertz(values[0]) < LOWEST_FREQUENCY:
+        raise UnstableError(shapes[:, 0])
+    return values, shapes * np.sign(shapes[np.abs(shapes).argmax(axis=0), np.arange(len(values))])
+
+
+@dataclass(frozen=True, eq=False)
+class Tracker:
+    """Finds chosen modes of a structure among those of a changed one, by shape and never by index.
+
+    Twins, such as the modes of two identical spans, are found together and then told apart by
+    frequency alone, as they are in the records.
+    """
+
+    #: M φ of the followed modes, one a row: the chosen ones and their twins.
+    probes: Array
+    #: Which followed modes are twins of each other, each of itself.
+    twins: NDArray[np.bool_]
+    #: The chosen modes among the followed ones.
+    chosen: NDArray[np.intp]
+    #: How many of the lowest modes to search.
+    depth: int
+
+    @classmethod
+    def of(
+        cls, mass: csr_array, values: Array, shapes: Array, kinds: Sequence[str], chosen: Sequence[int]
+    ) -> "Tracker":
+        group, frequency = np.arange(len(values)), hertz(values)
+        for mode in range(len(values)):
+            for lower in range(mode):
+                if kinds[lower] == kinds[mode] and frequency[mode] < (1 + TWINS) * frequency[lower]:
+                    group[mode] = group[lower]
+        followed = np.flatnonzero(np.isin(group, group[list(chosen)]))
+        twins = group[followed, None] == group[followed]
+        depth = int(followed[-1]) + 1 + SPARE_MODES
+        return cls((mass @ shapes[:, followed]).T, twins, np.searchsorted(followed, chosen), depth)
+
+    def follow(self, shapes: Array) -> tuple[NDArray[np.intp], Array]:
+        """Which of `shapes`, given in rising frequency, are the followed modes, and the sign that aligns each."""
+        overlap = self.probes @ shapes
+        found = linear_sum_assignment(self.twins @ overlap**2, maximize=True)[1]
+        if np.count_nonzero(self.twins) > len(found):
+            for twins in self.twins:
+                found[twins] = np.sort(found[twins])
+        return found, np.copysign(1.0, overlap[np.arange(len(found)), found])
+
+    def find(self, shapes: Array) -> NDArray[np.intp]:
+        """Which of `shapes` are the chosen modes."""
+        return self.follow(shapes)[0][self.chosen]

@@ -1,0 +1,215 @@
+"""K and M as polynomials in the parameters and losses, found by probing OpenSees.
+
+Moduli, springs and masses enter affinely, so one probe each gives their term exactly. Products (a modulus
+times a zone's loss) and curves (a thickness) get further terms by dimension-adaptive Newton interpolation
+on Leja points, until the polynomial meets OpenSees at points that it was not fitted to.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from fem_models.eigen import Array, lowest_modes
+from fem_models.errors import InputError
+from fem_models.opensees import SolveError
+from fem_models.structures import Structure
+
+type Pair = tuple[csr_array, csr_array]  # stiffness and mass
+type Degrees = tuple[int, ...]
+
+TOLERANCE = 2e-5  # of a mode's energy
+MAX_DEGREE = 20
+MAX_PROBES = 1500
+MAX_FAILURES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomials:
+    """Products of Newton polynomials, each 1 at its own node and 0 at the nodes before it."""
+
+    #: (variables, MAX_DEGREE + 1)
+    nodes: Array
+    #: (terms, variables)
+    degrees: NDArray[np.intp]
+
+    def _factors(self, points: NDArray, variable: int) -> NDArray:
+        nodes, degrees = self.nodes[variable], self.degrees[:, variable]
+        table = np.ones((len(points), degrees.max() + 1), dtype=points.dtype)
+        for degree in range(1, table.shape[1]):
+            earlier = nodes[:degree]
+            table[:, degree] = ((points[:, variable, None] - earlier) / (nodes[degree] - earlier)).prod(
+                axis=1
+            )
+        return table[:, degrees]
+
+    def __call__(self, points: NDArray) -> NDArray:
+        """(points, terms)"""
+        weights = np.ones((len(points), len(self.degrees)), dtype=points.dtype)
+        for variable in range(len(self.nodes)):
+            weights *= self._factors(points, variable)
+        return weights
+
+    def gradient(self, point: Array) -> Array:
+        """(variables, terms), exact by a complex step."""
+        step = 1e-20 * np.ptp(self.nodes, axis=1)
+        return self(point + 1j * np.diag(step)).imag / step[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """K and M at a point are the sum of `terms`, weighted by `polynomials` there."""
+
+    polynomials: Polynomials
+    terms: list[Pair]
+    #: What went wrong in each probe that failed.
+    failures: tuple[str, ...]
+
+    def at(self, point: Array) -> Pair:
+        return _combine(self.terms, self.polynomials(point[None])[0])
+
+
+def _combine(terms: list[Pair], weights: Array) -> Pair:
+    # Smallest first: most terms touch one zone, and a sparse sum costs as much as its larger part.
+    parts = sorted(
+        ((w, term) for w, term in zip(weights, terms, strict=True) if w), key=lambda p: p[1][0].nnz
+    )
+    stiffness, mass = (parts[0][0] * matrix for matrix in parts[0][1])
+    for weight, (more_stiffness, more_mass) in parts[1:]:
+        stiffness = stiffness + weight * more_stiffness if more_stiffness.nnz else stiffness
+        mass = mass + weight * more_mass if more_mass.nnz else mass
+    return stiffness, mass
+
+
+def _leja(start: float, low: float, high: float) -> Array:
+    """Each node as far as it can be from those before it."""
+    grid, nodes = np.linspace(low, high, 1001), [start]
+    while len(nodes) <= MAX_DEGREE:
+        nodes.append(grid[np.abs((grid[:, None] - nodes) / (high - low)).prod(axis=1).argmax()])
+    return np.array(nodes)
+
+
+class _Prober:
+    def __init__(self, structure: Structure, low: Array, high: Array) -> None:
+        self.structure, self.low, self.high = structure, low, high
+        self.names = [*structure.design, *(f"the loss in {zone.name}" for zone in structure.zones)]
+        self.origin = np.array([*structure.design.values(), *[0.0] * len(structure.zones)])
+        self.nodes = np.array([_leja(*bounds) for bounds in zip(self.origin, low, high, strict=True)])
+        designed = structure.assemble(self.origin)
+        self.base = (designed.stiffness, designed.mass)
+        self.values, self.shapes = lowest_modes(*self.base, structure.tracker.depth)
+        self.terms: dict[Degrees, Pair] = {(0,) * len(low): self.base}
+        #: The share of a mode's energy in each probed term, including those found to be nothing.
+        self.sizes: dict[Degrees, float] = {(0,) * len(low): np.inf}
+        self.failures: list[str] = []
+
+    def expansion(self) -> Expansion:
+        polynomials = Polynomials(self.nodes, np.array(list(self.terms)))
+        return Expansion(polynomials, list(self.terms.values()), tuple(self.failures))
+
+    def assemble(self, point: Array) -> Pair | None:
+        moved = ", ".join(
+            f"{self.names[i]} = {point[i]:.4g}" for i in np.flatnonzero(point != self.origin)[:6]
+        )
+        try:
+            matrices = self.structure.assemble(point)
+        except SolveError as error:
+            self.failures.append(f"At {moved}, {error}.")
+            if len(self.failures) > MAX_FAILURES:
+                raise InputError(
+                    f"{self.structure.name} fails over too much of the priors. {self.failures[-1]}"
+                ) from None
+            return None
+        if matrices.mass.shape != self.base[1].shape:
+            raise InputError(
+                f"at {moved} the model has other nodes or supports; parameters must leave the mesh alone"
+            )
+        return matrices.stiffness, matrices.mass
+
+    def surplus(self, point: Array, true: Pair) -> tuple[Pair, float]:
+        """What the terms so far miss at a point, and its largest share of a mode's energy."""
+        stiffness, mass = (a - b for a, b in zip(true, self.expansion().at(point), strict=True))
+        for missed, whole in zip((stiffness, mass), true, strict=True):
+            scale, rows = np.sqrt(np.abs(whole.diagonal())), missed.tocoo().row
+            missed.data[np.abs(missed.data) < 1e-14 * scale[rows] * scale[missed.indices]] = 0  # rounding
+            missed.eliminate_zeros()
+        scaled = self.shapes / np.sqrt(self.values)
+        size = max(
+            np.abs(scaled.T @ (stiffness @ scaled)).max(), np.abs(self.shapes.T @ (mass @ self.shapes)).max()
+        )
+        return (stiffness.copy(), mass.copy()), float(size)
+
+    def probe(self, degrees: Degrees) -> None:
+        self.sizes[degrees] = 0.0
+        varied = np.flatnonzero(degrees)
+        while True:
+            point = self.nodes[np.arange(len(degrees)), degrees]
+            if true := self.assemble(point):
+                break
+            if len(varied) > 1:
+                return
+            # A node that no term uses yet is free to move away from the trouble.
+            node = (varied[0], degrees[varied[0]])
+            self.nodes[node] += 0.3 * (self.origin[varied[0]] - self.nodes[node])
+        term, self.sizes[degrees] = self.surplus(point, true)
+        if self.sizes[degrees] > 1e-8 or (sum(degrees) == 1 and term[0].nnz + term[1].nnz):
+            self.terms[degrees] = term
+
+    def unit(self, *variables: int) -> Degrees:
+        return tuple(variables.count(variable) for variable in range(len(self.names)))
+
+    def products(self) -> list[Degrees]:
+        """Pairs of variables that act on the same freedoms, the likeliest to multiply first."""
+        touched = {
+            variable: np.concatenate(
+                [np.diff(matrix.indptr) > 0 for matrix in self.terms[self.unit(variable)]]
+            )
+            for variable in range(len(self.names))
+            if self.unit(variable) in self.terms
+        }
+        shared = {
+            self.unit(a, b): (touched[a] & touched[b]).sum() / min(touched[a].sum(), touched[b].sum())
+            for a, b in combinations(touched, 2)
+            if a < len(self.structure.design) <= b
+        }
+        return [pair for pair in shared if shared[pair] > 0.5]
+
+    def frontier(self) -> Iterator[Degrees]:
+        """Unprobed terms all of whose predecessors matter."""
+
+        def step(degrees: Degrees, variable: int, by: int) -> Degrees:
+            return (*degrees[:variable], degrees[variable] + by, *degrees[variable + 1 :])
+
+        matter = {degrees for degrees, size in self.sizes.items() if size > TOLERANCE / 20}
+        for degrees in sorted({step(d, v, 1) for d in matter for v in range(len(d))} - set(self.sizes)):
+            if max(degrees) <= MAX_DEGREE and all(
+                step(degrees, v, -1) in matter for v in np.flatnonzero(degrees)
+            ):
+                yield degrees
+
+
+def expand(structure: Structure, low: Array, high: Array) -> Expansion:
+    """Probe a structure between these bounds on its parameters and losses."""
+    prober, generator = _Prober(structure, low, high), np.random.default_rng(0)
+    parameters = len(structure.design)
+    for variable in range(len(low)):
+        prober.probe(prober.unit(variable))
+    unseen: list[tuple[Array, Pair]] = []
+    while len(unseen) < 2:
+        point = generator.uniform(low, high)
+        if true := prober.assemble(point):
+            unseen.append((point, true))
+    batch = prober.products()
+    while True:
+        for degrees in batch:
+            prober.probe(degrees)
+        if max(prober.surplus(*each)[1] for each in unseen) < TOLERANCE:
+            return prober.expansion()
+        frontier = list(prober.frontier())
+        # Zones are many, and seldom curve or multiply each other: probe that last.
+        batch = [degrees for degrees in frontier if sum(degrees[parameters:]) <= 1] or frontier
+        if len(prober.sizes) + len(batch) > MAX_PROBES or not batch:
+            return prober.expansion()  # the check against OpenSees will tell whether it is good enough

@@ -1,0 +1,49 @@
+"""A deck of Euler–Bernoulli beams along its centroid, with Vlasov warping for open sections."""
+
+from functools import cached_property
+
+from fem_models.meshing.mesh import DeckMesh
+from fem_models.sections import Properties
+
+
+class BeamDeck(DeckMesh):
+    """A row is the node on the axis and, if the section warps, a second that carries the warping."""
+
+    @cached_property
+    def _in_span(self) -> Properties:
+        return self.bridge.deck.section.properties(self.bridge.deck.density)
+
+    def row(self, x: float) -> list[int]:
+        mesh = self.mesh
+        axis = mesh.node(x, 0, self._in_span.centroid)
+        mesh.sections.append([axis])
+        if self._in_span.warping_constant <= 0:
+            return [axis]
+        # E·Cw·θ'''' has the form of E·I·w'''': a massless beam whose deflection is the deck's twist.
+        shadow = mesh.node(*mesh.points[axis])
+        mesh.fix(shadow, [0, 1, 3, 5])
+        mesh.add("equalDOF_Mixed", axis, shadow, 1, 4, 3)
+        return [axis, shadow]
+
+    def span(self, left: list[int], right: list[int], start: float, end: float, modulus: float) -> None:
+        deck, half = self.bridge.deck, (end - start) / 2
+        section = self.bridge.section_at(start + half)
+        beam = section.properties(deck.density) if deck.haunch else self._in_span
+        constants = (beam.area, beam.torsion_constant, beam.i_vertical, beam.i_lateral)
+        self.mesh.beam((left[0], right[0]), modulus, deck.poisson, *constants)
+        if len(left) > 1:
+            self.mesh.beam((left[1], right[1]), modulus, deck.poisson, 1, 1, beam.warping_constant, 1)
+        mass = beam.mass + deck.added_mass + deck.edge_mass
+        rotary = beam.rotary_inertia + (deck.added_mass / 12 + deck.edge_mass / 4) * section.width**2
+        for row in (left, right):
+            self.mesh.mass(row[0], half * mass, half * rotary)
+
+    def centre(self, row: list[int]) -> int:
+        return row[0]
+
+    def seat(self, row: list[int], clamped: bool) -> int:
+        return row[0]
+
+    def joints(self, row: list[int], lines: list[float]) -> list[int]:
+        x = self.mesh.points[row[0]][0]
+        return [self.mesh.arm(row[0], y, -self.bridge.section_at(x).depth) for y in lines]

@@ -1,0 +1,85 @@
+"""Bearings, piers and foundations under a meshed deck."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from fem_models.meshing.mesh import RIGID_SPRING, DeckMesh, Mesh
+from fem_models.parts import DIRECTIONS, Support
+from fem_models.sections import Rectangle
+
+COLUMN_ELEMENTS = 8
+POISSON = 0.2
+
+
+def add_supports(deck: DeckMesh, remaining: Mapping[tuple[str, int | None], float]) -> None:
+    """Hold the deck up. `remaining` is the stiffness that each ("pier" or "foundation", index) keeps."""
+    mesh, bridge = deck.mesh, deck.bridge
+    for index, (x, support) in enumerate(zip(bridge.stations, bridge.supports, strict=True)):
+        rows = deck.rows[deck.layout.station(x)]
+        springs = _by_freedom(support.springs, remaining.get(("foundation", index), 1.0))
+        modulus = support.modulus * remaining.get(("pier", index), 1.0)
+        if support.built_in:
+            _pier(mesh, support, deck.joints(rows[0], support.column_lines), modulus, springs)
+            continue
+        seats = [deck.seat(row, clamped=bool(support.clamped)) for row in rows]
+        held = [_held(deck, index, starts=index == 0 or side > 0) for side in range(len(rows))]
+        if support.height is None:
+            for seat, freedoms in zip(seats, held, strict=True):
+                _ground(mesh, seat, freedoms, {freedom: k / len(seats) for freedom, k in springs.items()})
+            continue
+        cap = mesh.node(*mesh.points[seats[0]])
+        for seat, freedoms in zip(seats, held, strict=True):
+            mesh.springs(
+                cap, seat, dict.fromkeys(freedoms, RIGID_SPRING) | _by_freedom(support.bearing_springs)
+            )
+        tops = [mesh.arm(cap, y, -bridge.section_at(x).depth) for y in support.column_lines]
+        _pier(mesh, support, tops, modulus, springs)
+
+
+def _by_freedom[Key: str](springs: Mapping[Key, float], factor: float = 1.0) -> dict[int, float]:
+    return {DIRECTIONS.index(direction): factor * stiffness for direction, stiffness in springs.items()}
+
+
+def _held(deck: DeckMesh, index: int, starts: bool) -> list[int]:
+    """The freedoms that the bearings of a support hold; `starts` if a length of deck begins on them."""
+    supports = deck.bridge.supports
+    free = supports[index].free
+    if free is None:
+        # Bearings slide along the deck, except the first under a length of deck that nothing else holds.
+        ends = [i for i in range(index + 1, len(supports)) if not supports[i].continuous]
+        others = supports[index + 1 : ends[0] + 1 if ends else None]
+        anchored = any(
+            other.built_in or (other.free is not None and "x" not in other.free) for other in others
+        )
+        free = () if starts and not anchored else ("x",)
+    released = {*free, "ry", "rz"} - set(supports[index].clamped)
+    return [freedom for freedom, direction in enumerate(DIRECTIONS) if direction not in released]
+
+
+def _ground(mesh: Mesh, node: int, held: list[int], springs: Mapping[int, float]) -> None:
+    mesh.fix(node, [freedom for freedom in held if freedom not in springs])
+    if springs:
+        earth = mesh.node(*mesh.points[node])
+        mesh.fix(earth, list(range(6)))
+        mesh.springs(earth, node, springs)
+
+
+def _pier(mesh: Mesh, pier: Support, tops: list[int], modulus: float, springs: Mapping[int, float]) -> None:
+    """Columns from these nodes down to one rigid footing."""
+    assert pier.height and pier.thickness and pier.width
+    area = pier.thickness * pier.width
+    torsion = Rectangle(0, 0, pier.width, pier.thickness).torsion_constant
+    section = (area, torsion, area * pier.thickness**2 / 12, area * pier.width**2 / 12)
+    x, _, soffit = mesh.points[tops[0]]
+    footing = mesh.node(x, 0, soffit - pier.height)
+    for top, y in zip(tops, pier.column_lines, strict=True):
+        *shaft, foot = np.linspace(soffit, soffit - pier.height, COLUMN_ELEMENTS + 1)[1:]
+        nodes = [top, *(mesh.node(x, y, z) for z in shaft), mesh.arm(footing, y, foot)]
+        for ends in pairwise(nodes):
+            mesh.beam(ends, modulus, POISSON, *section)
+            mesh.columns.append(ends)
+            for end in ends:
+                mesh.mass(end, pier.density * area * pier.height / COLUMN_ELEMENTS / 2)
+    _ground(mesh, footing, list(range(6)), springs)

@@ -1,0 +1,151 @@
+"""The two kinds of model that can be reduced and updated: a bridge file, and a user's own function."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy.sparse import csr_array, lil_array
+
+from fem_models import opensees
+from fem_models.bridge import Bridge
+from fem_models.eigen import SPARE_MODES, Array, Tracker, lowest_modes
+from fem_models.errors import InputError
+from fem_models.files import Table, existing
+from fem_models.modes import assemble, spectrum
+from fem_models.opensees import tasks
+from fem_models.parts import MeasuredMode
+from fem_models.zones import Zone
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """A model that OpenSees can assemble at any point, and the modes to follow from its design.
+
+    A point is the parameters' values followed by the zones' losses.
+    """
+
+    name: str
+    design: dict[str, float]
+    zones: tuple[Zone, ...]
+    modes: tuple[str, ...]
+    assemble: Callable[[Array], opensees.Matrices]
+    tracker: Tracker
+    #: Turns a shape into its sensors' readings.
+    sensors: csr_array
+
+    @classmethod
+    def of_bridge(
+        cls,
+        bridge: Bridge,
+        parameters: Sequence[str],
+        measured: Sequence[MeasuredMode],
+        sensors: tuple[Array, Array] | None = None,
+    ) -> Self:
+        """`sensors` is their positions and their directions."""
+        solved = spectrum(bridge.changed({"modes": tuple(measured)}))
+        chosen, names = solved.pair(measured), [zone.name for zone in bridge.zones]
+
+        def matrices(point: Array) -> opensees.Matrices:
+            values, losses = point[: len(parameters)].tolist(), point[len(parameters) :].tolist()
+            changed = bridge.changed(dict(zip(parameters, values, strict=True)))
+            return assemble(changed, solved.layout, dict(zip(names, losses, strict=True)))
+
+        design = {key: bridge.values[key] for key in parameters}
+        readings = solved.sensors(*sensors) if sensors else csr_array((0, len(solved.shapes)))
+        modes = tuple(solved.names[index] for index in chosen)
+        return cls(bridge.name, design, bridge.zones, modes, matrices, solved.tracker(chosen), readings)
+
+
+class UserZone(Table):
+    """A zone of a user's model: its loss scales one argument of the model's function by (1 − loss)."""
+
+    name: str = Field(min_length=1)
+    parameter: str
+    kind: str = "zone"
+    x_start: float = 0.0
+    x_end: float = 0.0
+
+    @model_validator(mode="after")
+    def _forwards(self) -> Self:
+        if self.x_end < self.x_start:
+            raise ValueError("x_end must not lie before x_start")
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class UserModel:
+    """Your own OpenSeesPy model.
+
+    `build` defines the model from keyword arguments, one for each prior and each zone's `parameter`
+    (which is 1 when intact, unless it has a prior too). It is a function, or "FILE.py:FUNCTION".
+    `sensors` gives the (node, freedom from 1) of each named sensor of the measured shapes.
+    """
+
+    build: Callable[..., object] | str
+    zones: Sequence[UserZone] = ()
+    sensors: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    name: str = "The model"
+    time_limit: float = 60.0  # seconds for one build
+
+    def __post_init__(self) -> None:
+        for key in ("name", "parameter"):
+            if len({getattr(zone, key) for zone in self.zones}) < len(self.zones):
+                raise InputError(f"each zone needs a {key} of its own")
+        self.source()
+
+    def source(self) -> Callable[..., object] | tuple[Path, str]:
+        """The function, or its file and name. The file runs only in OpenSees' own process."""
+        if callable(self.build):
+            return self.build
+        path, _, function = self.build.rpartition(":")
+        if not path or not function.isidentifier():
+            raise InputError(f"a model is given as FILE.py:FUNCTION, not '{self.build}'")
+        return existing(path, 500_000_000).resolve(), function
+
+    def structure(
+        self, design: dict[str, float], numbers: Sequence[int], sensors: Sequence[str] = ()
+    ) -> Structure:
+        """`numbers` says which of the model's modes at `design`, counted from 1, were measured."""
+
+        def matrices(point: Array) -> opensees.Matrices:
+            values = dict(zip(design, point.tolist(), strict=False))
+            for zone, loss in zip(self.zones, point[len(design) :].tolist(), strict=True):
+                values[zone.parameter] = values.get(zone.parameter, 1.0) * (1 - loss)
+            return opensees.assemble(partial(tasks.call, self.source(), values), self.time_limit)
+
+        designed = matrices(np.array([*design.values(), *[0.0] * len(self.zones)]))
+        values, shapes = lowest_modes(designed.stiffness, designed.mass, max(numbers) + SPARE_MODES)
+        if max(numbers) > len(values):
+            raise InputError(
+                f"{self.name} has only {len(values)} modes, but mode {max(numbers)} was measured"
+            )
+        tracker = Tracker.of(designed.mass, values, shapes, [""] * len(values), [n - 1 for n in numbers])
+        lengths = [zone.x_end - zone.x_start for zone in self.zones]
+        usual = float(np.mean([length for length in lengths if length] or [1.0]))
+        zones = tuple(
+            Zone(z.name, z.kind, z.x_start, z.x_end, z.x_end - z.x_start or usual) for z in self.zones
+        )
+        modes = tuple(f"mode {number}" for number in numbers)
+        return Structure(
+            self.name, design, zones, modes, matrices, tracker, self._readings(sensors, designed)
+        )
+
+    def _readings(self, sensors: Sequence[str], designed: opensees.Matrices) -> csr_array:
+        rows = lil_array((len(sensors), designed.mass.shape[0]))
+        for row, sensor in enumerate(sensors):
+            if sensor not in self.sensors:
+                raise InputError(f"the shapes name a sensor '{sensor}' that is not among the model's sensors")
+            node, freedom = self.sensors[sensor]
+            equations = designed.equations.get(node, [])
+            if not 1 <= freedom <= len(equations):
+                raise InputError(
+                    f"sensor '{sensor}': the model has no freedom {freedom} at node {node}, "
+                    "or the node is tied to another (then name that one)"
+                )
+            if equations[freedom - 1] >= 0:
+                rows[row, equations[freedom - 1]] = 1.0
+        return rows.tocsr()
