@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from fem_models.files import Table
 from twin.errors import InputError
@@ -38,7 +38,7 @@ LARGEST = 1e15
 def _by_level(value: Any) -> Any:
     if isinstance(value, Real):
         return (value,) * 7
-    if np.shape(value) != (7,):
+    if not isinstance(value, list | tuple | np.ndarray) or len(value) != 7:
         raise InputError(f"give one cost, or seven for the levels L0 (worst) to L6, not {value!r}")
     return tuple(value)
 
@@ -58,6 +58,15 @@ class Costs(Table):
     repair: ByLevel = (40, 30, 24, 19, 15, 15, 15)
     inspection_reliability: Reliability = RELIABILITY
     instrument_reliability: Reliability = 0.98
+
+    @field_validator("do_nothing")
+    @classmethod
+    def _worst_first(cls, costs: tuple[float, ...]) -> tuple[float, ...]:
+        if costs[0] <= costs[-1]:
+            raise InputError(
+                "give seven costs from the worst level, L0, to L6; the first must be above the last"
+            )
+        return costs
 
     @property
     def by_action(self) -> dict[str, tuple[float, ...]]:
@@ -87,7 +96,7 @@ def _best(expected: Array) -> Any:
     return (expected <= expected.min(axis=1, keepdims=True) * (1 + 1e-12)).argmax(axis=1)
 
 
-def _given(levels: Array, among: Array, nearest: int) -> Array:
+def _given(levels: Array, among: ArrayLike, nearest: int) -> Array:
     """The levels, given that they are `among` some; all in the `nearest` if those have no probability."""
     part = levels * among
     part[part.sum(axis=1) == 0, nearest] = 1
@@ -141,6 +150,7 @@ def decide_all(
             name,
             action=ACTIONS[best[i]],
             expected_costs={a: c for a, c in zip(ACTIONS, expected[i].tolist(), strict=True) if c < np.inf},
+            levels=levels[i],
             damage_probability=float(damage[i]),
             consequence=float(consequence[i]),
             value_of_inspection=float(value[i]),

@@ -54,7 +54,7 @@ def _comparison(value: Any) -> tuple[float, ...] | None:
             return from_scores(**given)
         if set(given) <= set(STATES):
             return tuple(distribution([given.get(state, 0) for state in STATES], STATES))
-    elif np.shape(value) == (3,):
+    elif isinstance(value, list | tuple | np.ndarray) and len(value) == 3:
         return tuple(distribution(value, STATES))
     raise InputError(
         'give "worse", "similar" or "better", probabilities such as { worse = 0.3, similar = 0.7 }, '

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from twin.results.base import Result, percent
+from twin.results.base import Array, Result, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,6 +31,8 @@ class Decision(Result):
     action: str
     #: By action. A monitored bridge cannot be instrumented again.
     expected_costs: Mapping[str, float]
+    #: The probabilities of L0–L6 that it rests on.
+    levels: Array
     damage_probability: float
     consequence: float
     #: What an inspection is expected to save, before its price.
@@ -52,17 +54,21 @@ class Decision(Result):
     def firmness(self) -> str:
         """When the choice would change, in a few words."""
         sides = (("below", self.below), ("above", self.above))
-        flips = [f"{flip.action} {side} {100 * flip.probability:.3g}\u00a0%" for side, flip in sides if flip]
+        flips = [
+            f"{flip.action} {side} {round(100 * flip.probability, 1):g}\u00a0%"
+            for side, flip in sides
+            if flip
+        ]
         return ", ".join(flips)
 
     @property
     def finding(self) -> str:
-        worth = "more" if self.value_of_inspection > self.price_of_inspection else "no more"
+        worth = "above" if self.value_of_inspection > self.price_of_inspection else "not above"
         change = f"The choice would flip to {self.firmness}." if self.firmness else "No probability flips it."
         return (
-            f"For {self.name}, the least expected cost is to {self.action}, at a damage probability of "
-            f"{percent(self.damage_probability)}. {change} An inspection is worth "
-            f"{self.value_of_inspection:,.2f}, {worth} than its price of {self.price_of_inspection:,.2f}."
+            f"For {self.name}, the best action is to {self.action}, at a damage probability of "
+            f"{percent(self.damage_probability)}. {change} The value of an inspection is "
+            f"{self.value_of_inspection:,.2f}, which is {worth} its price of {self.price_of_inspection:,.2f}."
         )
 
     def summary(self) -> pd.DataFrame:
@@ -79,6 +85,7 @@ class Decision(Result):
         return {
             "action": self.action,
             "expected_costs": dict(self.expected_costs),
+            "levels": self.levels.tolist(),
             "damage_probability": self.damage_probability,
             "consequence": self.consequence,
             "value_of_inspection": self.value_of_inspection,

@@ -57,7 +57,9 @@ class SiblingPlan:
     construction: dict[str, str | None]
     #: The files that were read.
     inputs: tuple[Path, ...]
-    checks: tuple[Check, ...]
+    tables_check: Check
+    #: The names of the siblings that are not known to be built like the monitored bridge.
+    unchecked: tuple[str, ...]
 
     def run(self, name: str, quantities: Sequence[Quantity]) -> Siblings:
         """The transfers and decisions that follow from the posterior of the monitored bridge `name`."""
@@ -77,7 +79,7 @@ class SiblingPlan:
                 "inspect": self.costs.inspection_reliability,
                 "instrument": self.costs.instrument_reliability,
             },
-            checks=self.checks,
+            checks=(self.tables_check, likeness_check(self.unchecked)) if transfers else (),
         )
 
     def own_decision(self, name: str, quantities: Sequence[Quantity]) -> Decision | None:
@@ -105,8 +107,8 @@ def check_alike(sibling: Unmonitored, own: dict[str, str | None], monitored: dic
     for what, value in own.items():
         if value and monitored[what] and value != monitored[what] and not sibling.transfer_holds:
             raise InputError(
-                f"the {what} of '{sibling.name}' is {value}, but the monitored bridge's is {monitored[what]}, "
-                "so they may not deteriorate alike; leave it out, or set transfer_holds = true if they do"
+                f"the {what} of '{sibling.name}' is {value} and the monitored bridge's is {monitored[what]}, "
+                "so they may not deteriorate alike; leave it out, or set transfer_holds to true if they do"
             )
     return own == monitored and all(own.values())
 
@@ -153,15 +155,14 @@ def _sibling_construction(sibling: Unmonitored, folder: Path) -> tuple[dict[str,
     """From the sibling's own keys, or else its bridge file; and that file."""
     if sibling.bridge is None:
         return construction(sibling.type, sibling.material), []
-    from fem_models import Bridge
+    from fem_models.bridge import Bridge
 
     bridge = Bridge.load(sibling.bridge, folder)
     stated, drawn = (
         construction(sibling.type, sibling.material),
         construction(bridge.structural_type, bridge.material),
     )
-    file = folder / Path(sibling.bridge).expanduser()
-    return {what: stated[what] or drawn[what] for what in stated}, [file] if file.is_file() else []
+    return {what: stated[what] or drawn[what] for what in stated}, [Bridge.locate(sibling.bridge, folder)]
 
 
 def plan_siblings(
@@ -201,8 +202,16 @@ def plan_siblings(
                 unchecked.append(sibling.name)
         except InputError as error:
             raise InputError(f"{study}: unmonitored[{number}]: {error}") from None
-    checks = (tables_check, likeness_check(unchecked)) if siblings else ()
-    plan = SiblingPlan(siblings, ready, decision, consequence, built, tuple(dict.fromkeys(inputs)), checks)
+    plan = SiblingPlan(
+        siblings,
+        ready,
+        decision,
+        consequence,
+        built,
+        tuple(dict.fromkeys(inputs)),
+        tables_check,
+        tuple(unchecked),
+    )
     if siblings and not all(table.all() for table in vars(ready.tables).values()):
         for sibling, levels in zip(siblings, plan.levels(siblings, np.full(5, 0.2)), strict=True):
             if np.isnan(levels).any():

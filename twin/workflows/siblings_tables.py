@@ -80,13 +80,24 @@ def _columns(
         example = ".".join(filter(None, (path, *(parent[0] for parent in parents))))
         raise InputError(f"name each column by its parents' states, as in {example} = [{', '.join(states)}]")
     names = [name.lower() for name in parents[0]]
-    columns = {}
+    columns: dict[tuple[int, ...], tuple[float, ...]] = {}
     for key, inner in value.items():
         if key.lower() not in names:
             raise InputError(f"unknown state '{key}'; {suggest(key, parents[0])}")
         found = _columns(inner, parents[1:], states, f"{path}.{key}".lstrip("."))
         columns |= {(names.index(key.lower()), *index): column for index, column in found.items()}
     return columns
+
+
+def _dotted(value: Any) -> Any:
+    """TOML reads an unquoted `deck.modulus` as a table within a table; give it back its dot."""
+    if not isinstance(value, dict):
+        return value
+    flat = {}
+    for key, inner in value.items():
+        nested = isinstance(inner, dict)
+        flat |= {f"{key}.{name}": edges for name, edges in _dotted(inner).items()} if nested else {key: inner}
+    return flat
 
 
 type _Columns = dict[tuple[int, int], tuple[float, ...]]
@@ -106,7 +117,7 @@ class NetworkTable(Table):
     overall: _Sum = Field(default_factory=dict)
     sibling: _Theta = Field(default_factory=dict)
     #: Six rising edges, by a parameter's name or "stiffness".
-    bounds: dict[str, tuple[float, ...]] = Field(default_factory=dict)
+    bounds: Annotated[dict[str, tuple[float, ...]], BeforeValidator(_dotted)] = Field(default_factory=dict)
     #: A spreadsheet of pairs with known levels, to learn θ2's table from.
     pairs: str | None = None
     prior_weight: Annotated[float, Field(gt=0)] = PRIOR_WEIGHT

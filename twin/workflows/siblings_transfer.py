@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from twin.errors import InputError
 from twin.network import transfer
@@ -11,7 +12,7 @@ from twin.results.transfer import Transfer
 
 def transfer_levels(
     levels: str,
-    comparisons: Mapping[str, str | None],
+    comparisons: Mapping[str, Any],
     found: str | None,
     reliability: float | None,
     tables: str,

@@ -1,0 +1,134 @@
+"""Running jobs in local processes, or on a Dask cluster, so that one failure stops no other job."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from multiprocessing import active_children, get_context, parent_process
+from multiprocessing.process import BaseProcess
+from types import ModuleType
+from typing import Any
+
+import psutil
+
+from twin.errors import InputError
+
+#: Bytes that an assessment may need.
+MEMORY = 1.5e9
+CONNECT_SECONDS = 10
+
+#: Each job as it ends, with what went wrong, if anything did.
+type Outcomes[Job] = Generator[tuple[Job, str | None]]
+
+
+def default_workers() -> int:
+    """One for each core that the free memory can feed."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, int(psutil.virtual_memory().available / MEMORY)))
+
+
+def fault_of(error: BaseException) -> str:
+    """An exception in one line."""
+    if isinstance(error, BrokenExecutor):
+        return "its process died, perhaps for lack of memory; try fewer --workers"
+    text = " ".join(str(error).split())
+    return text if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {text}"
+
+
+def _kill_tree(pid: int | None) -> None:
+    """End a worker, with its compilers and its OpenSees."""
+    with suppress(psutil.NoSuchProcess):
+        worker = psutil.Process(pid)
+        for process in (*worker.children(recursive=True), worker):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def _start_worker() -> None:
+    # Ctrl-C reaches every process of a terminal; only the parent should answer it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            _kill_tree(os.getpid())
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _spawning(started: set[BaseProcess]) -> Iterator[None]:
+    """Add the processes that the block starts to `started`."""
+    before = set(active_children())
+    # A spawned process would run the user's script again, and jobs need nothing from it.
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+        started |= set(active_children()) - before
+
+
+def run_locally[Job](work: Callable[[Job], None], jobs: Sequence[Job], workers: int) -> Outcomes[Job]:
+    """Run `work` on each job. Closing the generator, as an interrupt does, ends every worker at once."""
+    # A pool for each worker, since a process that dies fails every job of its pool.
+    pools: list[ProcessPoolExecutor] = []
+    idle: list[ProcessPoolExecutor] = []
+    running: dict[Future[None], tuple[Job, ProcessPoolExecutor]] = {}
+    started: set[BaseProcess] = set()
+    waiting = list(jobs)
+    try:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                if not idle:
+                    pools.append(ProcessPoolExecutor(1, get_context("spawn"), initializer=_start_worker))
+                pool = idle.pop() if idle else pools[-1]
+                with suppress(BrokenExecutor), _spawning(started):
+                    future = pool.submit(work, waiting[0])
+                    running[future] = waiting.pop(0), pool
+            # On Windows, Ctrl-C cannot break a wait without a timeout.
+            for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+                job, pool = running.pop(future)
+                idle.append(pool)
+                error = future.exception()
+                yield job, error and fault_of(error)
+    finally:
+        for process in started & set(active_children()):
+            _kill_tree(process.pid)
+        for pool in pools:
+            pool.shutdown(cancel_futures=True)
+
+
+def connect(address: str) -> Any:
+    """A client of the Dask scheduler at `address`."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask; install it with: pip install "twin[cluster]"') from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"--scheduler: no Dask scheduler answers at '{address}' ({error}); start one with "
+            "`dask scheduler`, and give the address that it prints, such as tcp://127.0.0.1:8786"
+        ) from None
+
+
+def run_on_cluster[Job](work: Callable[[Job], None], jobs: Sequence[Job], client: Any) -> Outcomes[Job]:
+    """Run `work` on each job. Closing the generator withdraws the jobs that have not started."""
+    from distributed import as_completed
+
+    running = {client.submit(work, job, pure=False): job for job in jobs}
+    try:
+        for future in as_completed(running, loop=client.loop):
+            try:
+                future.result()
+            except Exception as error:
+                yield running[future], fault_of(error)
+            else:
+                yield running[future], None
+    finally:
+        client.cancel(list(running))
