@@ -93,7 +93,7 @@ class Tracker:
         return cls((mass @ shapes[:, followed]).T, twins, np.searchsorted(followed, chosen), depth)
 
     def follow(self, shapes: Array) -> tuple[NDArray[np.intp], Array]:
-        """Which of `shapes`, given in rising frequency, are the followed modes, and the sign that aligns each."""
+        """Which of `shapes`, in rising frequency, are the followed modes, and the sign that aligns each."""
         overlap = self.probes @ shapes
         found = linear_sum_assignment(self.twins @ overlap**2, maximize=True)[1]
         if np.count_nonzero(self.twins) > len(found):

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fem_models.eigen import Array, lowest_modes
+from fem_models.eigen import Array
 from fem_models.errors import InputError
 from fem_models.opensees import SolveError
 from fem_models.structures import Structure
@@ -98,9 +98,10 @@ class _Prober:
         self.names = [*structure.design, *(f"the loss in {zone.name}" for zone in structure.zones)]
         self.origin = np.array([*structure.design.values(), *[0.0] * len(structure.zones)])
         self.nodes = np.array([_leja(*bounds) for bounds in zip(self.origin, low, high, strict=True)])
-        designed = structure.assemble(self.origin)
-        self.base = (designed.stiffness, designed.mass)
-        self.values, self.shapes = lowest_modes(*self.base, structure.tracker.depth)
+        self.base = (structure.designed.stiffness, structure.designed.mass)
+        self.values, self.shapes = (
+            each[..., : structure.tracker.depth] for each in (structure.eigenvalues, structure.shapes)
+        )
         self.terms: dict[Degrees, Pair] = {(0,) * len(low): self.base}
         #: The share of a mode's energy in each probed term, including those found to be nothing.
         self.sizes: dict[Degrees, float] = {(0,) * len(low): np.inf}

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 
 from fem_models import opensees
@@ -16,6 +15,7 @@ from fem_models.eigen import SPARE_MODES, Array, Tracker, UnstableError, hertz, 
 from fem_models.errors import InputError
 from fem_models.meshing import Layout, Mesh, mesh_bridge
 from fem_models.opensees.tasks import replay
+from fem_models.pairing import pair
 from fem_models.parts import MeasuredMode
 
 if TYPE_CHECKING:
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 KINDS = ("longitudinal", "lateral", "bending", "torsion")  # in the order of a node's freedoms
 USUAL_MODES = 10
 MAX_MODES = 200
-# Passing over a model's mode counts like a 10 % gap in frequency: surveys find the lowest of a kind first.
-SKIP_COST = 0.1**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +74,11 @@ class Modes(Sequence[Mode]):
         return self.summary().to_html(float_format="{:.3f}".format, na_rep="")
 
 
+def mode_names(kinds: Sequence[str]) -> list[str]:
+    """Each mode's kind and its order within that kind, as in "bending 2"."""
+    return [f"{kind} {kinds[: index + 1].count(kind)}" for index, kind in enumerate(kinds)]
+
+
 def assemble(bridge: Bridge, layout: Layout, losses: Mapping[str, float] | None = None) -> opensees.Matrices:
     """The stiffness and mass of a bridge, out of OpenSees."""
     return opensees.assemble(partial(replay, mesh_bridge(bridge, losses, layout).commands))
@@ -115,19 +118,16 @@ class Spectrum:
             ) from None
         self.frequencies = hertz(self.values)
         self.kinds, self.deck = self._describe(self.shapes)
-        self.names = [
-            f"{kind} {self.kinds[: index + 1].count(kind)}" for index, kind in enumerate(self.kinds)
-        ]
+        self.names = mode_names(self.kinds)
 
     def _lacking(self, measured: Sequence[MeasuredMode]) -> str | None:
         """A kind of which more modes must be solved before pairing."""
         for mode in measured:
             needed = max(mode.order or 0, sum(other.kind == mode.kind for other in measured))
-            if self.kinds[:-2].count(mode.kind) < needed:
-                return mode.kind
             # A frequency far beyond the model's is a slip of units, which the caller reports.
-            if mode.frequency and self.frequencies[-2] < mode.frequency and len(self.values) < 40:
-                return mode.kind
+            beyond = mode.frequency and self.frequencies[-2] < mode.frequency and len(self.values) < 40
+            if beyond or sum(mode.kind in (None, kind) for kind in self.kinds[:-2]) < needed:
+                return mode.kind or "global"
         return None
 
     def displacements(self, shapes: Array) -> Array:
@@ -136,7 +136,7 @@ class Spectrum:
         return np.where(equations[:, :, None] >= 0, shapes[equations], 0.0)
 
     def _describe(self, shapes: Array) -> tuple[list[str], Array]:
-        """Each mode's kind, by where its kinetic energy lies, and the rigid motion of each cross-section."""
+        """Each mode's kind, by where its kinetic energy lies, and each cross-section's rigid motion."""
         nodes = np.array(self.mesh.sections)
         mass, rotary = np.moveaxis(
             np.array([[self.mesh.masses[node] for node in row] for row in nodes]), -1, 0
@@ -154,23 +154,9 @@ class Spectrum:
         deck = np.concatenate([shift, twist[:, None] * self.bridge.deck.section.width / 2], axis=1)
         return kinds, np.moveaxis(deck / np.abs(deck).max(axis=(0, 1)).clip(1e-30), -1, 0)
 
-    def pair(self, measured: Sequence[MeasuredMode]) -> list[int]:
-        """The index of the model's mode for each measured one: of its kind, and near in frequency."""
-        cost = np.full((len(measured), len(self.values)), 1e6)
-        for row, mode in zip(cost, measured, strict=True):
-            of_kind = [index for index, kind in enumerate(self.kinds) if kind == mode.kind]
-            for order, index in enumerate(of_kind, start=1):
-                if mode.order in (None, order):
-                    gap = np.log(self.frequencies[index] / mode.frequency) if mode.frequency else 0.0
-                    row[index] = gap**2 + SKIP_COST * order
-        rows, chosen = linear_sum_assignment(cost)
-        if cost[rows, chosen].max(initial=0) >= 1e6:
-            raise InputError(f"{self.bridge.name}: two measured modes have the same kind and order")
-        for kind in set(self.kinds):  # where frequencies leave a tie, keep the order of the list
-            free = [i for i, mode in enumerate(measured) if mode.kind == kind and mode.order is None]
-            free.sort(key=lambda i: measured[i].frequency or self.frequencies[-1] + i)
-            chosen[free] = np.sort(chosen[free])
-        return chosen.tolist()
+    def pair(self) -> list[int]:
+        """The index of the model's mode for each of the bridge's measured ones."""
+        return pair(self.bridge.measured, self.kinds, self.frequencies)
 
     def tracker(self, chosen: Sequence[int]) -> Tracker:
         return Tracker.of(self.matrices.mass, self.values, self.shapes, self.kinds, chosen)
@@ -190,9 +176,9 @@ class Spectrum:
                     "x from the deck's start, y from its axis, z up from its top"
                 )
             # Between the nearest node on either side, each carried rigidly to the sensor.
-            pair = [int(np.argmin(distance + 1e6 * (side * ahead < 0))) for side in (-1, 1)]
-            weights = np.abs(ahead[pair[::-1]]) + 1e-12
-            for index, weight in zip(pair, weights / weights.sum(), strict=True):
+            around = [int(np.argmin(distance + 1e6 * (side * ahead < 0))) for side in (-1, 1)]
+            weights = np.abs(ahead[around[::-1]]) + 1e-12
+            for index, weight in zip(around, weights / weights.sum(), strict=True):
                 reading = np.concatenate([direction, np.cross(position - points[index], direction)])
                 np.add.at(row, np.maximum(equations[nodes[index]], -1), weight * reading)
         return csr_array(rows[:, :-1])
@@ -212,7 +198,7 @@ def solve_modes(bridge: Bridge, count: int) -> Modes:
     if not 1 <= count <= MAX_MODES:
         raise InputError(f"the number of modes must be from 1 to {MAX_MODES}, not {count}")
     solved = spectrum(bridge) if count <= USUAL_MODES else Spectrum(bridge, count)
-    chosen = solved.pair(bridge.measured)
+    chosen = solved.pair()
     others = [index for index in range(len(solved.values)) if index not in chosen]
     measured = dict(zip(chosen, (mode.frequency for mode in bridge.measured), strict=True))
     modes = [
@@ -222,3 +208,14 @@ def solve_modes(bridge: Bridge, count: int) -> Modes:
     return Modes(
         bridge, np.array([solved.mesh.points[row[0]][0] for row in solved.mesh.sections]), tuple(modes)
     )
+
+
+def mass_shift(bridge: Bridge, kg_per_metre: float) -> Array:
+    """ln(f with / f without) of each measured mode, for a mass spread over the whole deck."""
+    if not bridge.measured:
+        raise InputError(f"{bridge.name} lists no measured modes, so an added mass cannot be allowed for")
+    solved, probe = spectrum(bridge), 100.0
+    heavier = assemble(bridge.changed({"deck.added_mass": bridge.deck.added_mass + probe}), solved.layout)
+    shapes = solved.shapes[:, solved.pair()]
+    gain = np.sum(shapes * ((heavier.mass - solved.matrices.mass) @ shapes), axis=0) / probe
+    return -0.5 * np.log(np.maximum(1 + kg_per_metre * gain, 1e-9))

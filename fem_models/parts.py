@@ -123,9 +123,15 @@ class PointMass(Table):
 class MeasuredMode(Table):
     """A mode that the monitoring tracks: the first is column f1 of the records, and so on."""
 
-    kind: Kind
+    kind: Kind | None = None
     frequency: Frequency | None = None
     order: int | None = Field(None, ge=1, le=60)  # 2 for the model's second mode of this kind
+
+    @model_validator(mode="after")
+    def _recognisable(self) -> Self:
+        if not (self.kind or self.frequency or self.order):
+            raise ValueError("a mode needs a kind, a frequency or an order")
+        return self
 
 
 class Stretch(Table):

@@ -38,8 +38,8 @@ class ReducedModel:
         bounds = [*(ranges[name] for name in structure.design), *[(0.0, MAX_LOSS)] * len(structure.zones)]
         low, high = np.array(bounds).T
         expansion = expand(structure, low, high)
-        values, shapes = lowest_modes(*expansion.terms[0], structure.tracker.depth)
-        model = cls(structure, expansion, shapes / np.sqrt(values), shapes[:, :0])
+        designed = (structure.shapes / np.sqrt(structure.eigenvalues))[:, : structure.tracker.depth]
+        model = cls(structure, expansion, designed, designed[:, :0])
 
         generator, first = np.random.default_rng(0), len(structure.design)
 

@@ -1,8 +1,8 @@
 """The two kinds of model that can be reduced and updated: a bridge file, and a user's own function."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -12,18 +12,19 @@ from scipy.sparse import csr_array, lil_array
 
 from fem_models import opensees
 from fem_models.bridge import Bridge
-from fem_models.eigen import SPARE_MODES, Array, Tracker, lowest_modes
+from fem_models.eigen import SPARE_MODES, Array, Tracker, hertz, lowest_modes
 from fem_models.errors import InputError
 from fem_models.files import Table, existing
-from fem_models.modes import assemble, spectrum
+from fem_models.modes import assemble, mode_names, spectrum
 from fem_models.opensees import tasks
+from fem_models.pairing import mac, pair
 from fem_models.parts import MeasuredMode
 from fem_models.zones import Zone
 
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """A model that OpenSees can assemble at any point, and the modes to follow from its design.
+    """A model that OpenSees can assemble at any point, with its lowest modes as designed.
 
     A point is the parameters' values followed by the zones' losses.
     """
@@ -31,23 +32,22 @@ class Structure:
     name: str
     design: dict[str, float]
     zones: tuple[Zone, ...]
-    modes: tuple[str, ...]
     assemble: Callable[[Array], opensees.Matrices]
-    tracker: Tracker
+    designed: opensees.Matrices
+    eigenvalues: Array
+    shapes: Array
+    kinds: Sequence[str]
     #: Turns a shape into its sensors' readings.
     sensors: csr_array
+    #: The measured modes among the designed ones.
+    chosen: tuple[int, ...] = ()
 
     @classmethod
     def of_bridge(
-        cls,
-        bridge: Bridge,
-        parameters: Sequence[str],
-        measured: Sequence[MeasuredMode],
-        sensors: tuple[Array, Array] | None = None,
+        cls, bridge: Bridge, parameters: Sequence[str], sensors: tuple[Array, Array] | None = None
     ) -> Self:
         """`sensors` is their positions and their directions."""
-        solved = spectrum(bridge.changed({"modes": tuple(measured)}))
-        chosen, names = solved.pair(measured), [zone.name for zone in bridge.zones]
+        solved, names = spectrum(bridge), [zone.name for zone in bridge.zones]
 
         def matrices(point: Array) -> opensees.Matrices:
             values, losses = point[: len(parameters)].tolist(), point[len(parameters) :].tolist()
@@ -56,8 +56,27 @@ class Structure:
 
         design = {key: bridge.values[key] for key in parameters}
         readings = solved.sensors(*sensors) if sensors else csr_array((0, len(solved.shapes)))
-        modes = tuple(solved.names[index] for index in chosen)
-        return cls(bridge.name, design, bridge.zones, modes, matrices, solved.tracker(chosen), readings)
+        modes = (solved.matrices, solved.values, solved.shapes, solved.kinds)
+        return cls(bridge.name, design, bridge.zones, matrices, *modes, readings, tuple(solved.pair()))
+
+    def paired(self, measured: Sequence[MeasuredMode], shapes: Array | None = None) -> Self:
+        """A copy that follows these modes; `shapes` is (modes, sensors), NaN where not measured."""
+        likeness = None if shapes is None else mac(shapes, (self.sensors @ self.shapes).T)
+        return replace(self, chosen=tuple(pair(measured, self.kinds, hertz(self.eigenvalues), likeness)))
+
+    def intact(self) -> Self:
+        """A copy without zones, for a calibration alone."""
+        losses = np.zeros(len(self.zones))
+        return replace(self, zones=(), assemble=lambda point: self.assemble(np.append(point, losses)))
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        names = mode_names(self.kinds)
+        return tuple(names[index] for index in self.chosen)
+
+    @cached_property
+    def tracker(self) -> Tracker:
+        return Tracker.of(self.designed.mass, self.eigenvalues, self.shapes, self.kinds, self.chosen)
 
 
 class UserZone(Table):
@@ -106,10 +125,8 @@ class UserModel:
             raise InputError(f"a model is given as FILE.py:FUNCTION, not '{self.build}'")
         return existing(path, 500_000_000).resolve(), function
 
-    def structure(
-        self, design: dict[str, float], numbers: Sequence[int], sensors: Sequence[str] = ()
-    ) -> Structure:
-        """`numbers` says which of the model's modes at `design`, counted from 1, were measured."""
+    def structure(self, design: dict[str, float], count: int, sensors: Sequence[str] = ()) -> Structure:
+        """The model around `design`, with at least its lowest `count` modes, read at these sensors."""
 
         def matrices(point: Array) -> opensees.Matrices:
             values = dict(zip(design, point.tolist(), strict=False))
@@ -118,21 +135,15 @@ class UserModel:
             return opensees.assemble(partial(tasks.call, self.source(), values), self.time_limit)
 
         designed = matrices(np.array([*design.values(), *[0.0] * len(self.zones)]))
-        values, shapes = lowest_modes(designed.stiffness, designed.mass, max(numbers) + SPARE_MODES)
-        if max(numbers) > len(values):
-            raise InputError(
-                f"{self.name} has only {len(values)} modes, but mode {max(numbers)} was measured"
-            )
-        tracker = Tracker.of(designed.mass, values, shapes, [""] * len(values), [n - 1 for n in numbers])
-        lengths = [zone.x_end - zone.x_start for zone in self.zones]
-        usual = float(np.mean([length for length in lengths if length] or [1.0]))
+        values, shapes = lowest_modes(designed.stiffness, designed.mass, count + SPARE_MODES)
+        if count > len(values):
+            raise InputError(f"{self.name} has only {len(values)} modes, but {count} are needed")
+        usual = float(np.mean([z.x_end - z.x_start for z in self.zones if z.x_end > z.x_start] or [1.0]))
         zones = tuple(
             Zone(z.name, z.kind, z.x_start, z.x_end, z.x_end - z.x_start or usual) for z in self.zones
         )
-        modes = tuple(f"mode {number}" for number in numbers)
-        return Structure(
-            self.name, design, zones, modes, matrices, tracker, self._readings(sensors, designed)
-        )
+        modes = (designed, values, shapes, ["mode"] * len(values))
+        return Structure(self.name, design, zones, matrices, *modes, self._readings(sensors, designed))
 
     def _readings(self, sensors: Sequence[str], designed: opensees.Matrices) -> csr_array:
         rows = lil_array((len(sensors), designed.mass.shape[0]))

@@ -43,7 +43,7 @@ def call(builder: Callable[..., object] | tuple[Path, str], values: Mapping[str,
 
 
 def _prepare(build: Callable[[], object], ops: Any) -> set[int]:
-    """Build the model under the one constraint handler that gives true matrices; returns the tied nodes."""
+    """Build the model under the one constraint handler that gives true matrices; gives the tied nodes."""
     ops.wipe()
     build()
     if not ops.getNodeTags():

@@ -1,5 +1,53 @@
 """Commands on a study."""
 
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from twin.cli.shell import Folder, Json, Seed, running
+
 commands = typer.Typer()
+
+
+@commands.command()
+def demo(output: Folder = Path("twin-demo"), seed: Seed = 0, json: Json = False) -> None:
+    """Assess Z24 after its pier was lowered, and carry that over to S101."""
+    assess(Path(__file__).parent.parent / "examples" / "demo" / "study.toml", output, seed=seed, json=json)
+
+
+@commands.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write a study, a bridge and records to start from."""
+    with running():
+        from twin.workflows import starter
+
+        study = starter.init(folder)
+    print(f"Wrote {', '.join(starter.FILES)} to {folder}\nNext: twin assess {study} -o {folder / 'results'}")
+
+
+@commands.command()
+def assess(
+    study: Annotated[Path, typer.Argument(metavar="STUDY.toml")],
+    output: Folder,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.py:FUNCTION", help="Your own OpenSeesPy model. This runs the file."),
+    ] = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Find what a monitored bridge has lost, and what that implies for its siblings."""
+    with running() as progress:
+        from twin.workflows import assess as workflow
+
+        assessment = workflow.assess(study, output, model=model, seed=seed, progress=progress)
+    if json:
+        print(dumps(assessment.to_dict(), indent=2))
+        return
+    print(assessment.finding)
+    for check in assessment.posterior.checks:
+        if check.verdict == "warn":
+            print(f"Caution: {check.sentence}")
+    print(f"Report: {output / 'report.html'}")

@@ -1,0 +1,297 @@
+"""What updating found out about a monitored bridge."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import TypeAdapter
+
+from twin.errors import InputError
+from twin.results.base import Array, Check, Result, percent
+from twin.results.quantity import Quantity
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMAT = 1
+ZONE_DAMAGE = 0.05  # the loss above which a zone counts as damaged
+LIKELY, UNLIKELY = 0.8, 0.3  # probabilities of damage that read as a finding, and as none
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A mean, with the 5 % and 95 % quantiles."""
+
+    mean: float
+    q05: float
+    q95: float
+
+    @classmethod
+    def of(cls, draws: Array) -> "Interval":
+        return cls(float(np.mean(draws)), *np.quantile(draws, [0.05, 0.95]).tolist())
+
+
+@dataclass(frozen=True)
+class ParameterResult:
+    name: str
+    mean: float
+    q05: float
+    q95: float
+    #: The range of its prior.
+    bounds: tuple[float, float]
+    #: Its posterior's standard deviation over its prior's: near 1, the data said nothing about it.
+    narrowing: float
+    higher_is_better: bool = True
+
+
+@dataclass(frozen=True)
+class ZoneResult:
+    name: str
+    kind: str
+    x_start: float
+    x_end: float
+    length: float
+    loss: Interval
+    #: Of a loss above 5 %.
+    damage_probability: float
+    #: The least loss in this zone alone that these modes would reveal; None if not even 70 % would show.
+    detectable_loss: float | None
+
+
+@dataclass(frozen=True)
+class ModeResult:
+    name: str
+    #: Hz, in the reference period.
+    measured: float | None
+    predicted: Interval
+    #: ln(current / reference), and its standard deviation on an unchanged bridge.
+    measured_change: float | None = None
+    change_error: float | None = None
+    predicted_change: Interval | None = None
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    #: The worst over both steps.
+    r_hat: float
+    ess_bulk: float
+    divergences: int
+    #: The largest relative error of a frequency of the reduced model, against OpenSees.
+    surrogate_error: float | None
+    #: The most by which the sampler's response surface moves any probability.
+    surface_error: float
+    #: Of each step.
+    samplers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class WindowResult:
+    """One period of a study that follows the bridge through time. Without a verdict, only `reason` is set."""
+
+    label: str
+    #: Its middle: a row number, or a time in ISO 8601.
+    position: float | str
+    damage_probability: float | None = None
+    condition: Interval | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All of a posterior but its draws: `monitored` in results.json."""
+
+    name: str
+    #: That the losses lower some measured frequency by more than `damage_threshold`; None without a verdict.
+    damage_probability: float | None
+    prior_damage_probability: float | None
+    damage_threshold: float
+    model_error: float
+    zones: tuple[ZoneResult, ...]
+    parameters: tuple[ParameterResult, ...]
+    modes: tuple[ModeResult, ...]
+    diagnostics: Diagnostics
+    checks: tuple[Check, ...]
+    #: Of the calibration; compare models by it. None where it could not be had from NUTS.
+    log_evidence: float | None
+    windows: tuple[WindowResult, ...] = ()
+    #: Between each measured shape and each calibrated one; a mode without a shape has a row of None.
+    mac: tuple[tuple[float | None, ...], ...] = ()
+
+
+_FINDINGS = TypeAdapter(Findings)
+
+
+def stiffness_by_kind(losses: Array, kinds: list[str], lengths: list[float]) -> dict[str, Array]:
+    """The stiffness that each kind of zone keeps, averaged over its length, and the least: `condition`."""
+    kept = {
+        kind: 1 - np.average(losses, axis=-1, weights=np.where(np.array(kinds) == kind, lengths, 0))
+        for kind in dict.fromkeys(kinds)
+    }
+    return kept | {"condition": np.min(list(kept.values()), axis=0)}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Posterior(Findings, Result):
+    """A calibration and, if there was a current period, the losses since. `trace` is what ArviZ takes."""
+
+    trace: xr.DataTree = field(kw_only=True)
+
+    __repr__ = Result.__repr__
+
+    @property
+    def failed(self) -> tuple[Check, ...]:
+        """The checks that withhold a verdict."""
+        return tuple(check for check in self.checks if check.verdict == "fail")
+
+    @property
+    def values(self) -> dict[str, float]:
+        """Each parameter's mean: `bridge.changed(posterior.values)` is the calibrated bridge."""
+        return {parameter.name: parameter.mean for parameter in self.parameters}
+
+    def draws(self, name: str, group: str = "posterior") -> Array:
+        """A variable's draws, with the chains joined."""
+        draws = self.trace[group][name].to_numpy()
+        return draws.reshape(-1, *draws.shape[2:])
+
+    @property
+    def quantities(self) -> tuple[Quantity, ...]:
+        """What can be carried over to a sibling: nothing, if there is no verdict."""
+        if self.failed:
+            return ()
+        kept = {"condition": self.draws("condition")} if "condition" in self.trace["posterior"] else {}
+        if self.zones:
+            kinds, lengths = [zone.kind for zone in self.zones], [zone.length for zone in self.zones]
+            kept = stiffness_by_kind(self.draws("loss"), kinds, lengths)
+        return (
+            *(
+                Quantity(p.name, "parameter", self.draws(p.name), p.bounds, p.higher_is_better)
+                for p in self.parameters
+            ),
+            *(Quantity(name, "stiffness", draws) for name, draws in kept.items()),
+        )
+
+    @property
+    def finding(self) -> str:
+        return " ".join(self.sentences)
+
+    @property
+    def sentences(self) -> list[str]:
+        """The finding: a headline, then what bears on it."""
+        if self.failed:
+            return [f"No verdict on damage to {self.name}.", *(check.sentence for check in self.failed)]
+        if self.damage_probability is None:
+            return self._calibration()
+        chance = (
+            f"The probability of damage is {percent(self.damage_probability)}, against "
+            f"{percent(self.prior_damage_probability or 0)} before the measurements."
+        )
+        if self.damage_probability < UNLIKELY:
+            return [f"No damage was found in {self.name}.", chance, self._detectable()]
+        if self.damage_probability < LIKELY:
+            return [
+                f"The measurements cannot tell whether {self.name} is damaged.",
+                chance,
+                self._detectable(),
+            ]
+        return [
+            f"{self.name} has {'' if self.damage_probability > 0.95 else 'probably '}lost stiffness.",
+            chance,
+            self._where(),
+        ]
+
+    def _calibration(self) -> list[str]:
+        gap = max(abs(mode.predicted.mean / mode.measured - 1) for mode in self.modes if mode.measured)
+        sentences = [
+            f"The calibrated model of {self.name} meets every measured frequency within {100 * gap:.1f}\u00a0%."
+        ]
+        if "condition" in self.trace["posterior"]:
+            ratio = Interval.of(100 * self.draws("condition"))
+            sentences.append(
+                f"The deck's modulus is {ratio.mean:.0f}\u00a0% of its design value "
+                f"(90\u00a0% interval {ratio.q05:.0f} to {ratio.q95:.0f}\u00a0%)."
+            )
+        return [*sentences, "There is no current period to compare, so this says nothing of recent damage."]
+
+    def _where(self) -> str:
+        ranked = sorted(self.zones, key=lambda zone: -zone.damage_probability)
+        leading = [zone for zone in ranked if zone.damage_probability > 0.7 * ranked[0].damage_probability]
+        if ranked[0].damage_probability < 0.2:
+            return "The loss is slight or widely spread, and the measurements do not place it."
+        places = "; ".join(
+            f"{zone.name}, {percent(zone.damage_probability)} (mean loss {100 * zone.loss.mean:.0f}\u00a0%, "
+            f"90\u00a0% interval {100 * zone.loss.q05:.0f} to {100 * zone.loss.q95:.0f}\u00a0%)"
+            for zone in leading[:2]
+        )
+        others = (
+            f" {len(leading) - 2} more {'zone is' if len(leading) == 3 else 'zones are'} nearly as likely."
+        )
+        return f"A loss above 5\u00a0% is likeliest in: {places}." + (others if len(leading) > 2 else "")
+
+    def _detectable(self) -> str:
+        seen = sorted((zone.detectable_loss, zone.name) for zone in self.zones if zone.detectable_loss)
+        blind = ", ".join(zone.name for zone in self.zones if zone.detectable_loss is None)
+        if not seen:
+            return "These measurements are too uncertain to reveal even a 70\u00a0% loss in any one zone."
+        return (
+            f"The smallest loss that these modes could have revealed runs from {100 * seen[0][0]:.0f}\u00a0% in "
+            f"{seen[0][1]} to {100 * seen[-1][0]:.0f}\u00a0% in {seen[-1][1]}"
+            + (f"; they would miss even 70\u00a0% in {blind}." if blind else ".")
+        )
+
+    def summary(self) -> pd.DataFrame:
+        """Each parameter and each zone's loss: mean and 90 % interval."""
+        rows = {p.name: {"mean": p.mean, "q05": p.q05, "q95": p.q95} for p in self.parameters}
+        for zone in self.zones:
+            rows[f"loss in {zone.name}"] = vars(zone.loss) | {"P(loss > 5 %)": zone.damage_probability}
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+    def plot(self) -> "Figure":
+        """The losses by zone or, with a calibration alone, the priors and posteriors."""
+        from twin.report.posterior_figures import losses, parameters
+
+        return losses(self) if self.zones else parameters(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return _FINDINGS.dump_python(self._findings(), mode="json")
+
+    def _findings(self) -> Findings:
+        return Findings(**{name: value for name, value in vars(self).items() if name != "trace"})
+
+    def save(self, path: str | Path) -> None:
+        """Write a NetCDF file that both ArviZ and `Posterior.load` open."""
+        trace = self.trace.copy()
+        trace.attrs = {"twin_format": FORMAT, "twin_findings": _FINDINGS.dump_json(self._findings()).decode()}
+        trace.to_netcdf(path, engine="h5netcdf")
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read what `save` wrote, or the `posterior.nc` in a folder of results."""
+        file = Path(path) / "posterior.nc" if Path(path).is_dir() else Path(path)
+        try:
+            trace = xr.load_datatree(file, engine="h5netcdf")
+            if trace.attrs["twin_format"] > FORMAT:
+                raise InputError(f"{file} was written by a later release of twin; upgrade to open it")
+            findings = _FINDINGS.validate_json(trace.attrs.pop("twin_findings"))
+        except InputError:
+            raise
+        except (OSError, KeyError, ValueError):
+            raise InputError(
+                f"{file}: {'not a posterior saved by twin' if file.exists() else 'no such file'}"
+            ) from None
+        return cls(**vars(findings), trace=trace)
+
+
+def compare(posteriors: dict[str, Posterior]) -> pd.DataFrame:
+    """Competing models of the same reference frequencies, by evidence and probability, the best first."""
+    if lacking := [name for name, posterior in posteriors.items() if posterior.log_evidence is None]:
+        raise InputError(f'{lacking[0]} has no evidence; update it with sampler="smc"')
+    if len({tuple(mode.measured for mode in posterior.modes) for posterior in posteriors.values()}) > 1:
+        raise InputError("models can be compared only on the same measured frequencies")
+    evidence = pd.Series({name: posterior.log_evidence for name, posterior in posteriors.items()})
+    odds = np.exp(evidence - evidence.max())
+    return pd.DataFrame({"log evidence": evidence, "probability": odds / odds.sum()}).sort_values(
+        "log evidence", ascending=False
+    )

@@ -1,0 +1,99 @@
+"""A parameter's prior: a range, or any scalar PyMC distribution."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from twin.errors import InputError, suggest
+from twin.results.base import Array
+
+DRAWS = 100_000
+TAIL = 1e-3  # of an unbounded prior, left outside the range that the reduced model is made for
+
+
+@dataclass(frozen=True, init=False)
+class Prior:
+    """A PyMC distribution by its name and arguments: `Prior("LogNormal", mu=0, sigma=0.2)`."""
+
+    distribution: str
+    arguments: tuple[tuple[str, Any], ...]
+
+    def __init__(self, distribution: str, **arguments: Any) -> None:
+        frozen = {key: tuple(value) if np.ndim(value) else value for key, value in arguments.items()}
+        object.__setattr__(self, "distribution", distribution)
+        object.__setattr__(self, "arguments", tuple(sorted(frozen.items())))
+
+    @classmethod
+    def of(cls, given: "Self | Sequence[float] | Mapping[str, Any]", name: str) -> "Prior":
+        """From a `Prior`, a range `(low, high)`, or a table with the key `distribution`; checked."""
+        if isinstance(given, Prior):
+            prior = given
+        elif isinstance(given, Mapping) and "distribution" in given:
+            prior = cls(**given)
+        elif isinstance(given, Sequence) and len(given) == 2 and given[0] < given[1]:
+            prior = cls("Uniform", lower=float(given[0]), upper=float(given[1]))
+        else:
+            raise InputError(f"the prior of '{name}' must be a range [low, high] or name a distribution")
+        try:
+            low, high = prior.bounds
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the prior of '{name}': {error}") from None
+        if not (np.isfinite([low, high]).all() and low < high):
+            raise InputError(f"the prior of '{name}' has no spread; check its arguments")
+        return prior
+
+    def _family(self) -> Any:
+        import pymc as pm
+
+        families = {
+            name.lower(): family
+            for name, family in vars(pm.distributions).items()
+            if isinstance(family, type) and issubclass(family, pm.Continuous)
+        }
+        name = "".join(filter(str.isalnum, str(self.distribution).lower()))
+        if name not in families:
+            raise InputError(
+                f"PyMC has no continuous distribution '{self.distribution}'; {suggest(name, families)}"
+            )
+        return families[name]
+
+    def _keywords(self) -> dict[str, Any]:
+        return {key: np.array(value) if isinstance(value, tuple) else value for key, value in self.arguments}
+
+    def variable(self, name: str) -> Any:
+        """The random variable, in the PyMC model being built."""
+        return self._family()(name, **self._keywords())
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """A uniform prior's range, or else all but a prior's furthest tails."""
+        arguments = dict(self.arguments)
+        if self.distribution == "Uniform" and set(arguments) == {"lower", "upper"}:
+            return arguments["lower"], arguments["upper"]
+        low, high = np.quantile(self.draws, [TAIL, 1 - TAIL])
+        return float(low), float(high)
+
+    @property
+    def draws(self) -> Array:
+        """A fixed sample, in rising order."""
+        return _draws(self)
+
+    def quantile(self, levels: Array) -> Array:
+        return self.draws[(levels * (DRAWS - 1)).round().astype(int)]
+
+
+@lru_cache(maxsize=128)
+def _draws(prior: Prior) -> Array:
+    if prior.distribution == "Uniform" and set(dict(prior.arguments)) == {"lower", "upper"}:
+        return np.linspace(*prior.bounds, DRAWS)
+    import pymc as pm
+
+    sample = pm.draw(
+        prior._family().dist(**prior._keywords(), size=DRAWS), random_seed=0, mode="FAST_COMPILE"
+    )
+    if sample.ndim > 1:
+        raise InputError("it must be the distribution of one number")
+    return np.sort(sample)

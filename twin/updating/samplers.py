@@ -1,0 +1,146 @@
+"""NUTS and SMC on a step's model, and whether a run has converged."""
+
+import logging
+import warnings
+from collections import OrderedDict
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import nutpie
+import pymc as pm
+from arviz_stats.base import array_stats
+from scipy.special import logsumexp
+
+from twin.results.base import Array
+from twin.updating.model import Step
+from twin.updating.surface import Surface
+
+CHAINS, KEPT = 4, 1000  # a longer run is thinned to as many draws a chain
+MAX_R_HAT, MIN_ESS, MAX_DIVERGING = 1.01, 400, 0.01
+_compiled: OrderedDict[Hashable, Any] = OrderedDict()
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Draws as (chain, draw, …), with their diagnostics."""
+
+    sampler: str
+    #: The PyMC model's free variables.
+    variables: dict[str, Array]
+    #: The parameters or losses that those stand for.
+    values: Array
+    statistics: dict[str, Any]
+    r_hat: float
+    ess_bulk: float
+    divergences: int
+    log_evidence: float | None = None
+
+    @property
+    def flat(self) -> Array:
+        return self.values.reshape(-1, self.values.shape[-1])
+
+    @property
+    def converged(self) -> bool:
+        few = self.divergences <= MAX_DIVERGING * CHAINS * KEPT
+        return self.r_hat <= MAX_R_HAT and self.ess_bulk >= MIN_ESS and few
+
+
+def _run(
+    sampler: str,
+    step: Step,
+    draws: dict[str, Array],
+    statistics: dict[str, Any],
+    evidence: float | None = None,
+) -> Run:
+    stride = next(iter(draws.values())).shape[1] // KEPT
+    divergences = int(np.sum(statistics.get("diverging", 0)))
+    draws, statistics = (
+        {name: each[:, ::stride] for name, each in group.items()} for group in (draws, statistics)
+    )
+    values = step.unknowns.values(draws)
+    others = [np.atleast_3d(each) for name, each in draws.items() if name not in step.unknowns.names]
+    everything = np.concatenate([values, *others], axis=2)
+    with np.errstate(all="ignore"):  # a stuck chain has no variance
+        r_hat = np.nan_to_num(
+            array_stats.rhat(everything, chain_axis=0, draw_axis=1), nan=99, posinf=99
+        ).max()
+        ess = np.nan_to_num(array_stats.ess(everything, chain_axis=0, draw_axis=1, method="bulk")).min()
+    return Run(sampler, draws, values, statistics, float(r_hat), float(ess), divergences, evidence)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The checks say what these warnings would, in the engineer's words."""
+    logger = logging.getLogger("pymc")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+def _compile(step: Step, surface: Surface | None) -> Any:
+    """The model in machine code. On a surface, all that differs between runs is data."""
+    if surface is None:
+        return nutpie.compile_pymc_model(step.model(), var_names=list(step.unknowns.names))
+    likelihood = step.likelihood
+    own = likelihood.own and (likelihood.own, tuple(likelihood.measured))
+    key = (step.unknowns, len(likelihood.whitening), len(likelihood.observed), own)
+    if key not in _compiled:
+        _compiled[key] = nutpie.compile_pymc_model(step.model(surface))
+        if len(_compiled) > 16:
+            _compiled.popitem(last=False)
+    used = {variable.name for variable in _compiled[key].shared_var_keys}
+    return _compiled[key].with_data(
+        **{k: v for k, v in (surface.data | likelihood.data).items() if k in used}
+    )
+
+
+def nuts(step: Step, surface: Surface | None, seed: int, long: bool = False) -> Run:
+    """Four chains of the No-U-Turn sampler, on threads."""
+    tune, draws, accept = (1000, 4 * KEPT, 0.95) if long else (500, KEPT, 0.9)
+    with _quiet():
+        trace = nutpie.sample(
+            _compile(step, surface),
+            tune=tune,
+            draws=draws,
+            chains=CHAINS,
+            target_accept=accept,
+            seed=seed,
+            progress_bar=False,
+            save_warmup=False,
+        )
+    if trace.posterior.sizes["draw"] < draws or trace.posterior.to_dataset().isnull().to_dataarray().any():
+        raise KeyboardInterrupt  # nutpie swallows it, and returns what it has
+    posterior = {name: each.to_numpy() for name, each in trace.posterior.items() if name != "outputs"}
+    statistics = {name: trace.sample_stats[name].to_numpy() for name in ("diverging", "energy", "n_steps")}
+    return _run("NUTS", step, posterior, statistics)
+
+
+def smc(step: Step, surface: Surface | None, seed: int) -> Run:
+    """Four independent runs of sequential Monte Carlo, which finds separate modes and the evidence."""
+    model = step.model(surface)
+    with _quiet():
+        # One core: more would start processes, which a Dask worker may not and an unguarded script cannot.
+        trace = pm.sample_smc(
+            2 * KEPT if surface else KEPT,
+            model=model,
+            chains=CHAINS,
+            cores=1,
+            random_seed=seed,
+            progressbar=False,
+            compute_convergence_checks=False,
+            return_inferencedata=False,
+        )
+    # Resampling leaves copies side by side, which would read as a chain that is stuck.
+    order = np.random.default_rng(seed).permutation(len(trace))
+    posterior = {
+        rv.name: np.stack(trace.get_values(rv.name, combine=False))[:, order] for rv in model.free_RVs
+    }
+    evidences = [np.asarray(stages, float)[-1] for stages in trace.report.log_marginal_likelihood]
+    return _run("SMC", step, posterior, {}, float(logsumexp(evidences) - np.log(CHAINS)))

@@ -1,0 +1,83 @@
+"""A polynomial that stands in for the reduced model inside the sampler, and is checked against it after.
+
+It is quadratic in the logarithms of the stiffnesses and masses, with a cubic term for each.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from scipy.linalg import solve
+
+from twin.results.base import Array
+
+MAX_INTERACTING = 32  # variables; beyond these, the least influential enter on their own
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """constant + Σᵢ uᵢ (linearᵢ + Σⱼ quadraticᵢⱼ uⱼ + cubicᵢ uᵢ²), where u = ln(origin + sign × value) − centre."""
+
+    origin: Array
+    sign: Array
+    centre: Array
+    constant: Array  # (outputs,)
+    linear: Array  # (outputs, variables)
+    quadratic: Array  # (outputs, variables, variables)
+    cubic: Array  # (outputs, variables)
+
+    @staticmethod
+    def terms(variables: int) -> int:
+        interacting = min(variables, MAX_INTERACTING)
+        return 1 + 3 * variables + interacting * (interacting - 1) // 2
+
+    @classmethod
+    def fit(cls, scale: tuple[Array, Array], values: Array, outputs: Array, weights: Array) -> Self:
+        """By weighted least squares."""
+        usable = np.isfinite(outputs).all(axis=1)
+        logs, outputs, weights = _logs(*scale, values[usable]), outputs[usable], weights[usable]
+        centre = np.average(logs, axis=0, weights=weights**2)
+        u, count = logs - centre, values.shape[1]
+        influence = np.linalg.norm(np.linalg.lstsq(u, outputs - outputs.mean(axis=0))[0], axis=1) * u.std(
+            axis=0
+        )
+        interacting = np.isin(np.arange(count), np.argsort(-influence)[:MAX_INTERACTING])
+        first, second = np.nonzero(np.triu(np.outer(interacting, interacting) | np.eye(count, dtype=bool)))
+        features = (
+            np.hstack([np.ones((len(u), 1)), u, u * u * u, u[:, first] * u[:, second]]) * weights[:, None]
+        )
+        size = np.linalg.norm(features, axis=0) + 1e-300
+        features /= size
+        normal = features.T @ features + 1e-10 * np.eye(len(size))
+        fitted = solve(normal, features.T @ (outputs * weights[:, None]), assume_a="pos").T / size
+        constant, linear, cubic, products = np.split(fitted, [1, 1 + count, 1 + 2 * count], axis=1)
+        quadratic = np.zeros((len(fitted), count, count))
+        quadratic[:, first, second] = products
+        return cls(*scale, centre, constant[:, 0], linear, quadratic, cubic)
+
+    def __call__(self, values: Array) -> Array:
+        """(points, outputs)"""
+        first, second = np.nonzero(self.quadratic.any(axis=0))
+        products, blocks = self.quadratic[:, first, second], []
+        for block in np.array_split(values, len(values) // 2000 + 1):
+            u = np.ascontiguousarray((_logs(self.origin, self.sign, block) - self.centre).T)
+            blocks.append((self.linear @ u + self.cubic @ (u * u * u) + products @ (u[first] * u[second])).T)
+        return self.constant + np.vstack(blocks)
+
+    @property
+    def data(self) -> dict[str, Array]:
+        return {f"surface_{field.name}": getattr(self, field.name) for field in fields(self)}
+
+    def tensor(self, values: Any) -> Any:
+        """The same in PyTensor, with the coefficients as data, so that a new fit needs no new compilation."""
+        origin, sign, centre, constant, linear, quadratic, cubic = (
+            pt.specify_shape(pm.Data(name, value), value.shape) for name, value in self.data.items()
+        )
+        u = pt.log(origin + sign * values) - centre
+        return constant + (u * (linear + (quadratic * u).sum(axis=-1) + cubic * u * u)).sum(axis=-1)
+
+
+def _logs(origin: Array, sign: Array, values: Array) -> Array:
+    return np.log(np.maximum(origin + sign * values, 1e-300))

@@ -1,0 +1,98 @@
+"""`twin assess`: from a study file to a report."""
+
+import json
+from hashlib import file_digest
+from pathlib import Path
+
+from fem_models import Bridge
+from twin.errors import InputError
+from twin.results.assessment import Assessment
+from twin.results.base import Progress, silent
+from twin.results.classification import Classification
+from twin.workflows.output import check_writable, staged
+from twin.workflows.study import Study
+from twin.workflows.update import pose
+
+OUTPUTS = ("report.html", "results.json", "posterior.nc")
+
+
+def assess(
+    study: str | Path | Study,
+    output: str | Path | None = None,
+    *,
+    model: str | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Assessment:
+    """Run a study and, given a folder, write its report, results and posterior there.
+
+    `model` is "FILE.py:FUNCTION", your own OpenSeesPy model, in place of a bridge file.
+    """
+    study = study if isinstance(study, Study) else Study.load(study, model)
+    if study.model is None:
+        raise InputError(f"{study.path}: the key 'monitored.bridge' is missing; or give your own --model")
+    if output is not None:
+        check_writable([Path(output) / name for name in OUTPUTS], study.inputs())
+    table, bridge = study.file.monitored, study.model if isinstance(study.model, Bridge) else None
+    periods = study.periods()
+    inputs = _digests(study)
+    classification = _classify(study, bridge, seed, progress)
+    posterior = pose(study.model, periods, study.priors, table.pairing, table, progress).solve(seed, progress)
+    progress("Carrying the result over")
+    assessment = Assessment(
+        study.file.title or f"Assessment of {study.name}",
+        study.file.note,
+        posterior,
+        study.siblings.run(posterior.name, posterior.quantities),
+        periods.monitoring,
+        classification,
+        seed,
+        inputs,
+    )
+    if output is not None:
+        progress("Writing the report")
+        _write(assessment, bridge, Path(output))
+    return assessment
+
+
+def _digests(study: Study) -> dict[str, str]:
+    """By file name, so that a report does not give away its author's folders."""
+    digests: dict[str, str] = {}
+    for path in study.inputs():
+        with path.open("rb") as file:
+            name = f"{path.parent.name}/{path.name}" if path.name in digests else path.name
+            digests[name] = file_digest(file, "sha256").hexdigest()
+    return digests
+
+
+def _classify(study: Study, bridge: Bridge | None, seed: int, progress: Progress) -> Classification | None:
+    table, monitored = study.file.classification, study.file.monitored
+    if table is None:
+        return None
+    if table.target_bridge and bridge is None:
+        raise InputError(
+            f"{study.path}: classification.target_bridge needs a bridge file, not your own model"
+        )
+    from twin.workflows.classify import classify
+
+    return classify(
+        [study.beside(source) for source in table.source],
+        study.records(),
+        table.healthy or monitored.reference or "",
+        method=table.method,
+        modes=table.modes,
+        target_bridge=bridge if table.target_bridge else None,
+        seed=seed,
+        progress=progress,
+    )
+
+
+def _write(assessment: Assessment, bridge: Bridge | None, folder: Path) -> None:
+    from twin.report.assessment import assessment_page
+
+    page = assessment_page(assessment, bridge)
+    results = json.dumps(assessment.to_dict(), indent=2, allow_nan=False)
+    with staged(folder) as scratch:
+        (scratch / "report.html").write_text(page, encoding="utf-8")
+        (scratch / "results.json").write_text(results + "\n", encoding="utf-8")
+        assessment.posterior.save(scratch / "posterior.nc")
