@@ -1,21 +1,90 @@
 """Commands on measurements alone."""
 
+import re
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from twin.cli.shell import Folder, running
+from twin.cli.shell import File, Folder, running
+from twin.errors import InputError
 
 commands = typer.Typer()
 
 
-@commands.command()
-def monitor(records: Path, output: Folder, reference: Annotated[str, typer.Option(metavar="ROWS")]) -> None:
-    """Chart records against a reference period, and say when a lasting change began."""
-    with running():
-        from twin.workflows.monitor import monitor, write_monitoring
+class _Order(StrEnum):
+    dmy = "dmy"
+    mdy = "mdy"
 
-        result = monitor(records, reference)
-        write_monitoring(result, output)
-    print(result.finding)
+
+DateOrder = Annotated[_Order | None, typer.Option(case_sensitive=False, help="How to read 01/02/2024.")]
+
+
+def _columns(text: str) -> Any:
+    return typer.Option(metavar="COLUMNS", help=f"{text}, by name or number, with commas.")
+
+
+def _listed(text: str | None) -> list[str] | None:
+    if text is None:
+        return None
+    return [] if text.strip().lower() in ("", "none") else [part.strip() for part in text.split(",")]
+
+
+@commands.command()
+def monitor(
+    source: Annotated[Path, typer.Argument(metavar="RECORDS", help="A file of records, or a study.")],
+    output: Folder,
+    reference: Annotated[
+        str | None, typer.Option(metavar="ROWS", help="The baseline: 1:3000, or 2024-01-01..2024-12-31.")
+    ] = None,
+    modes: Annotated[str | None, _columns("The frequency columns in order")] = None,
+    temperatures: Annotated[str | None, _columns("The temperature columns (or none)")] = None,
+    time: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of dates.")] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")] = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Draw a control chart of records, and say when a lasting change began."""
+    with running() as progress:
+        from twin.workflows.monitor import monitor_file
+
+        keys = {"reference": reference, "modes": _listed(modes), "temperatures": _listed(temperatures)}
+        keys |= {"time": time, "sheet": sheet, "date_order": date_order and date_order.value}
+        given = {key: value for key, value in keys.items() if value is not None}
+        result = monitor_file(source, output, given, progress)
+    print(f"{result.finding}\nReport: {output / 'report.html'}")
+
+
+@commands.command()
+def identify(
+    accelerations: Annotated[list[Path], typer.Argument(help="Files with a column for each sensor.")],
+    output: File,
+    rate: Annotated[float | None, typer.Option(metavar="HZ", help="Needed if there are no times.")] = None,
+    window: Annotated[float, typer.Option(metavar="SECONDS", help="The time that makes one record.")] = 600,
+    near: Annotated[
+        str | None, typer.Option(metavar="HZ,HZ", help="Follow the modes near these frequencies.")
+    ] = None,
+    count: Annotated[int | None, typer.Option(metavar="N", help="Keep the N clearest modes.")] = None,
+    channels: Annotated[str | None, _columns("The sensors to use")] = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Turn accelerations into records of natural frequencies, window by window."""
+    with running() as progress:
+        from twin.workflows.identify import identify, write_records
+        from twin.workflows.output import check_writable
+
+        check_writable([output], accelerations)
+        if near is not None and not re.fullmatch(r"\s*\d+(\.\d*)?(\s*,\s*\d+(\.\d*)?)*\s*", near):
+            raise InputError(f"--near takes frequencies in Hz such as 3.9,5.1, not '{near}'")
+        records = identify(
+            accelerations,
+            rate=rate,
+            window=window,
+            near=[float(hertz) for hertz in _listed(near) or ()],
+            count=count,
+            channels=_listed(channels),
+            date_order=date_order and date_order.value,  # type: ignore[arg-type]
+            progress=progress,
+        )
+        write_records(records, output)
+    print(f"{records!r}\nRecords: {output}")

@@ -5,16 +5,21 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2
 
 from twin.records.environment import Corrected, Environment
 from twin.records.records import Records
-from twin.records.robust import FLOOR, covariance, drifts
+from twin.records.robust import FLOOR, covariance, distance, drifts
+from twin.records.weather import JointVariation
 from twin.results.base import Array
 
 #: Fewer values of a mode than this do not show its scatter.
 MIN_VALUES = 5
 #: Records drift further in time to come than they did within the reference.
 CAUTION = 1.5
+#: Standard deviations of ln f over seasons that the reference never saw: what is left of them after
+#: correcting for temperature, and their whole effect.
+DRIFT, SEASONS = 0.005, 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +35,7 @@ class Baseline:
     residuals: Array
     #: The share of frost's stiffening that differs from one frost to the next.
     fickleness: float
-    #: The frequencies change slowly from record to record, as they do under weather.
+    #: What no thermometer explains changes slowly from record to record, and is not just noise.
     drifts: bool
 
     @classmethod
@@ -43,14 +48,9 @@ class Baseline:
         stiffened = np.isfinite(residuals) & (np.abs(frost) > 0.01)
         excess = np.where(stiffened, residuals**2 - environment.scatter**2, 0).sum(axis=0)
         share = np.sqrt(np.max(excess / np.fmax((frost**2 * stiffened).sum(axis=0), FLOOR), initial=0))
-        return cls(
-            environment,
-            corrected,
-            level,
-            residuals,
-            float(np.clip(2 * share, 0.1, 1)),
-            drifts(np.log(reference.frequencies[reference.time_order()])),
-        )
+        fickleness = float(np.clip(2 * share, 0.1, 1))
+        slow = isinstance(environment.weather, JointVariation) or drifts(residuals)
+        return cls(environment, corrected, level, residuals, fickleness, slow)
 
     @property
     def records(self) -> Records:
@@ -81,6 +81,47 @@ class Baseline:
         blocks = np.maximum(np.isfinite(means).sum(axis=0), 1)
         scale = CAUTION * np.sqrt(1 + 1 / blocks)
         return (sigma + np.diag(sigma.diagonal())) / 2 * np.outer(scale, scale)
+
+    def unseen(self, records: Records) -> Array:
+        """For each record, from 0 to 1, how far it lies in seasons that the reference has not seen."""
+        rows = np.sort(self.records.rows)
+        after = np.searchsorted(rows, records.rows)
+        nearest = rows[np.clip([after - 1, after], 0, len(rows) - 1)]
+        away = np.abs(records.rows - nearest).min(axis=0)
+        # Without dates, all that is known is how far off a row is, against the reference's own length.
+        share = away / len(rows)
+        if self.records.times is not None and records.times is not None:
+            seen = pd.DatetimeIndex(self.records.times).dayofyear.dropna().unique().to_numpy(int)
+            apart = np.abs(np.arange(367)[:, None] - seen)
+            days = np.minimum(apart, 366 - apart).min(axis=1, initial=366)
+            day = pd.DatetimeIndex(records.times).dayofyear.fillna(0).to_numpy(int)
+            share = np.where(day > 0, days[day] / 90, share)
+            if self.environment.covered is None or len(rows) < 200:
+                return np.minimum(share, 1)
+        # A reference that shows no drift vouches for records a few times its own length away.
+        return np.minimum(share, 1) * (self.drifts or away > max(3 * len(rows), 300))
+
+    @property
+    def drift(self) -> Array:
+        """The covariance of the wander, in wholly unseen seasons, that the reference was too short to show."""
+        return (
+            self._shared(2 * DRIFT if self.environment.covered is None else DRIFT) + self.environment.hidden
+        )
+
+    def may_be_weather(self, records: Records, change: Array, matrix: Array) -> bool:
+        """Whether, with no temperatures, unseen seasons could explain a `change` that stands out from `matrix`."""
+        if self.environment.covered is not None or np.isnan(change).all():
+            return False
+        seasons = self.unseen(records).mean() * (self._shared(SEASONS) + 3**2 * self.environment.hidden)
+        notable, impossible = chi2.ppf([0.95, 0.999], np.isfinite(change).sum())
+        # A few hours of an unseen season explain nothing.
+        felt = seasons.diagonal().max() > 0.002**2
+        stands_out = distance(change, matrix) > notable
+        return bool(felt and stands_out and distance(change, matrix + seasons) < impossible)
+
+    def _shared(self, deviation: float) -> Array:
+        """A covariance of which half is common to all modes, as the weather's is."""
+        return deviation**2 * (1 + np.eye(len(self.level))) / 2
 
 
 def weighted_mean(values: Array, weights: Array) -> Array:

@@ -19,10 +19,11 @@ _MISSING = (
     r"(?i)|[-+]?(nan|inf|infinity|∞)|nat|n\.?/?a\.?|n\.?d\.?|k\.?a\.?|<na>|null|none|nil|missing|no data"
     r"|err(or)?|[-–—?*./]+|#[\w/ ]+[!?]?|#+"
 )
-_MONTH_ALIASES = {
-    "jan": "gen ene jän", "feb": "fev fév", "mar": "mär mrz", "apr": "avr abr", "may": "mai mag mei",
-    "jun": "giu juin", "jul": "lug juil", "aug": "aoû ago", "sep": "set", "oct": "okt ott out",
-    "dec": "dez déc dic",
+#: How each month's name begins in English, German, French, Italian and Spanish.
+_MONTHS = {
+    "jan": "jan|jän|gen|ene", "feb": "feb|fév|fev", "mar": "mar|mär|mrz", "apr": "apr|avr|abr",
+    "may": "may|mai|mag", "jun": "jun|juin|giu", "jul": "jul|juil|lug", "aug": "aug|aoû|ago",
+    "sep": "sep|set", "oct": "oct|okt|ott", "nov": "nov", "dec": "dec|dez|déc|dic",
 }  # fmt: skip
 #: Clocks that count from an epoch: the range of 1970–2100 or so, the count on 1970-01-01, seconds a count.
 _CLOCKS = (
@@ -112,9 +113,9 @@ def dates(column: pd.Series, source: object, order: DateOrder | None = None) -> 
         r"(:\d\d([.,]\d+)?) ?(Z|UTC|GMT|[CEM]ES?[TZ])? ?([-+]\d\d:?(\d\d)?)?$", r"\1", regex=True
     )
     if re.search(r"[^\W\d_]{3}", given.iloc[0]):
-        for month, aliases in _MONTH_ALIASES.items():
-            pattern = rf"(?i)\b({aliases.replace(' ', '|')})[a-zäéû]*\.?"
-            text = text.str.replace(pattern, month, regex=True)
+        text = text.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "", regex=True)
+        for month, starts in _MONTHS.items():
+            text = text.str.replace(rf"(?i)\b({starts})[a-zäéû]*\.?", month, regex=True)
     readings = [_parsed(text, first) for first in _day_first(given, order)]
     times = min(readings, key=lambda reading: (reading.isna().sum(), not _in_order(reading)))
     bad = times.isna() & text.notna()
@@ -161,18 +162,9 @@ def _parsed(text: pd.Series, day_first: bool) -> pd.Series:
     times = pd.to_datetime(text.where(text.str.match(r"\d{4}-|\d{8}")), format="ISO8601", errors="coerce")
     times = times.astype("datetime64[us]")
     clocks = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H.%M", " %H-%M-%S")
-    days = (
-        head + "%Y",
-        head + "%y",
-        "%Y-%m-%d",
-        "%d %b %Y",
-        "%d-%b-%Y",
-        "%d-%b-%y",
-        "%d. %b %Y",
-        "%b %d, %Y",
-    )
-    days += ("%d %B %Y", "%B %d, %Y", "%b %d %Y", "%Y%m%d")  # type: ignore[assignment]
-    layouts = [day + clock for day in days for clock in clocks] + ["%Y%m%d%H%M", "%Y%m%d%H%M%S"]
+    days = [head + "%Y", head + "%y", "%Y-%m-%d", "%d %b %Y", "%d. %b %Y", "%d-%b-%Y", "%d-%b-%y"]
+    layouts = [day + clock for day in (*days, "%b %d, %Y", "%b %d %Y") for clock in clocks]
+    layouts += ["%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y%m%d_%H%M", "%Y%m%d_%H%M%S"]
     with warnings.catch_warnings(action="ignore"):
         for layout in layouts:
             left = text[times.isna() & text.notna()]

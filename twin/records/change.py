@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 from scipy.stats import chi2
 
 from twin.errors import InputError
@@ -16,9 +15,6 @@ from twin.records.robust import distance
 from twin.results.base import Array, Check
 from twin.results.observations import Observations
 
-#: Standard deviations of ln f over seasons that the reference never saw: what is left of them after
-#: correcting for temperature, and their whole effect where no temperature is measured.
-DRIFT, SEASONS = 0.004, 0.015
 #: The least share of a period's records that must be usable for a verdict on it.
 MIN_SHARE = 0.1
 
@@ -97,51 +93,12 @@ def _change(baseline: Baseline, now: Corrected, stated: Array) -> tuple[Array, A
     )
     matrix += (np.outer(frost, frost) + np.diag(frost**2)) / 2
     if not stated.any():
-        matrix += drift(baseline, now.records)
+        matrix += baseline.unseen(now.records).mean() * baseline.drift
     return change, matrix
 
 
-def drift(baseline: Baseline, current: Records) -> Array:
-    """The covariance of the wander that a reference is too short to have shown."""
-    return _shared(DRIFT * unseen(baseline, current), len(current.modes))
-
-
-def _shared(deviation: float, modes: int) -> Array:
-    """A covariance of which half is common to all modes, as the weather's is."""
-    return deviation**2 * (np.ones((modes, modes)) + np.eye(modes)) / 2
-
-
-def unseen(baseline: Baseline, current: Records) -> float:
-    """From 0 to 1, how far the current period lies in seasons that the reference has not seen."""
-    reference = baseline.records
-    if reference.times is not None and current.times is not None:
-        seen, days = (pd.Series(r.times).dropna().dt.dayofyear.to_numpy() for r in (reference, current))
-        if len(seen) and len(days):
-            apart = np.abs(np.arange(367)[:, None] - np.unique(seen))
-            away = np.minimum(apart, 366 - apart).min(axis=1)[days].mean()
-            return float(np.sqrt(min(away / 60, 1)))
-    # Without dates, all that is known is how far off the rows are, against the reference's own length.
-    rows = np.sort(reference.rows)
-    after = np.searchsorted(rows, current.rows).clip(1, len(rows)) - 1
-    away = np.abs(current.rows - rows[[after, np.minimum(after + 1, len(rows) - 1)]]).min(axis=0)
-    if not baseline.drifts and away.min() < max(3 * len(rows), 300):
-        return 0.0
-    return float(np.sqrt(min(away.mean() / len(rows), 1)))
-
-
-def may_be_weather(baseline: Baseline, current: Records, change: Array, matrix: Array) -> bool:
-    """Whether, with no temperatures, seasons that the reference has not seen could explain a change."""
-    if baseline.environment.covered is not None:
-        return False
-    modes = np.isfinite(change).sum()
-    seasons = _shared(SEASONS, len(change)) + 3**2 * baseline.environment.hidden
-    seasons *= unseen(baseline, current) ** 2
-    notable = distance(change, matrix) > chi2.ppf(0.9, modes)
-    return bool(seasons.any() and notable and distance(change, matrix + seasons) < chi2.ppf(0.999, modes))
-
-
 def _cover(baseline: Baseline, now: Corrected, change: Array, matrix: Array) -> Iterator[Check]:
-    if may_be_weather(baseline, now.records, change, matrix):
+    if baseline.may_be_weather(now.records, change, matrix):
         yield Check(
             "Temperature",
             "fail",

@@ -9,7 +9,7 @@ from scipy.stats import f
 
 from twin.errors import InputError
 from twin.records.baseline import MIN_VALUES, Baseline
-from twin.records.change import cover_check, may_be_weather, stray_check
+from twin.records.change import cover_check, stray_check
 from twin.records.environment import Corrected
 from twin.records.events import AddedMass, without_mass
 from twin.records.records import Records
@@ -50,13 +50,13 @@ def chart(
         (mass.carried(now.records) != (mass.carried(baseline.records).mean() > 0.5), mass.covariance)
         for mass in masses
     ]
-    score = scores(calmed, scatter, doubts)
+    score = scores(calmed, scatter, doubts, baseline.drift, baseline.unseen(now.records))
     threshold = _threshold(score[known], int(np.isfinite(residuals).any(axis=0).sum()))
     changes = []
     for change, stretch, matrix in lasting_changes(
         baseline, now.records, calmed, residuals, score > threshold, known, doubts
     ):
-        weather = may_be_weather(baseline, now.records[stretch], np.log1p(change.shift), matrix)
+        weather = baseline.may_be_weather(now.records[stretch], np.log1p(change.shift), matrix)
         changes.append(replace(change, may_be_weather=weather))
 
     def placed(values: Array) -> Array:

@@ -22,7 +22,7 @@ def read_matlab(file: Path, known: Callable[[str], object]) -> pd.DataFrame:
             f"{file}: no plain arrays; save vectors and matrices, or write a MATLAB table with writetable"
         )
     expected = [value for name, value in arrays.items() if value.ndim and (known(name) or known(f"{name}1"))]
-    length = max(max(value.shape, default=1) for value in expected or arrays.values())
+    length = max(_rows(value) for value in expected or arrays.values())
     columns = {}
     for name, value in arrays.items():
         if value.shape == (length,):
@@ -33,6 +33,14 @@ def read_matlab(file: Path, known: Callable[[str], object]) -> pd.DataFrame:
     table = pd.DataFrame(columns)
     table.attrs = {name: value.item() for name, value in arrays.items() if not value.ndim}
     return table
+
+
+def _rows(value: np.ndarray) -> int:
+    """How many records an array holds: a small matrix is steadier along them than across its modes."""
+    if value.ndim < 2 or max(value.shape) > 60 or value.dtype.kind != "f":
+        return max(value.shape, default=1)
+    down, across = (np.median(np.nan_to_num(np.abs(np.diff(value, axis=axis)))) for axis in (0, 1))
+    return value.shape[int(across < down)]
 
 
 def _variables(file: Path) -> list[tuple[str, Any]]:

@@ -46,7 +46,7 @@ def read_records(
             source, sheet=sheet, known=lambda text: plain(text) in named or columns.is_known(text)
         )
     else:
-        name, table = "records", _from_memory(source)
+        name, table = "records", as_table(source)
     if len(table) > MAX_ROWS:
         raise InputError(f"{name}: more than {MAX_ROWS:,} rows; thin or split the records")
     if modes is None:
@@ -57,27 +57,26 @@ def read_records(
     taken = [column for column in found if column]
     if not taken or len(set(taken)) < len(taken) or len(found) > MAX_MODES:
         raise InputError(f"{name}: give between 1 and {MAX_MODES} modes, each in a column of its own")
-    table = _without_notes(table, taken)
     frequencies = np.column_stack([_hertz(table, column, name) for column in found])
     if np.isnan(frequencies).all():
         raise InputError(f"{name}: the columns {', '.join(taken)} hold no frequencies")
     others = table.drop(columns=taken)
     chosen = None if temperatures is None else [find_column(table, column, name) for column in temperatures]
     clock = None if time is None else [find_column(table, time, name)] if time else []
-    celsius = _temperatures(others if chosen is None else table, chosen, name)
+    celsius = read_temperatures(others if chosen is None else table, chosen, name)
     label = next(filter(columns.is_label, others), None)
     return Records(
         frequencies,
         np.column_stack([np.empty((len(table), 0)), *celsius.values()]),
         np.arange(1, len(table) + 1),
-        _times(others.drop(columns=list(celsius), errors="ignore"), clock, date_order, name),
+        read_times(others.drop(columns=list(celsius), errors="ignore"), clock, date_order, name),
         None if label is None else texts(table[label]).to_numpy(str),
         tuple(celsius),
         name,
     )
 
 
-def _from_memory(source: pd.DataFrame | ArrayLike) -> pd.DataFrame:
+def as_table(source: pd.DataFrame | ArrayLike) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         table = (
             source.reset_index(names="time")
@@ -151,17 +150,6 @@ def _bare_matrix(table: pd.DataFrame, source: str) -> list[str]:
     return []
 
 
-def _without_notes(table: pd.DataFrame, modes: list[str]) -> pd.DataFrame:
-    """Drop the remarks that people write under a table."""
-    end = len(table)
-    while end > 1:
-        cells = [cell for cell in texts(table.iloc[end - 1]) if cell]
-        if len(cells) != 1 or not re.match(r"\W*[^\W\d]{2,}\W+\w", cells[0]):
-            break
-        end -= 1
-    return table.iloc[:end]
-
-
 def _hertz(table: pd.DataFrame, column: str | None, source: str) -> Array:
     if column is None:
         return np.full(len(table), np.nan)
@@ -173,7 +161,7 @@ def _hertz(table: pd.DataFrame, column: str | None, source: str) -> Array:
     return values / (2 * np.pi) if columns.is_angular(column) else values
 
 
-def _temperatures(table: pd.DataFrame, chosen: list[str] | None, source: str) -> dict[str, Array]:
+def read_temperatures(table: pd.DataFrame, chosen: list[str] | None, source: str) -> dict[str, Array]:
     found = {}
     for name in filter(columns.is_temperature, table) if chosen is None else chosen:
         maybe_time = chosen is None and plain(name) == "t"
@@ -193,7 +181,7 @@ def _temperatures(table: pd.DataFrame, chosen: list[str] | None, source: str) ->
     return found
 
 
-def _times(
+def read_times(
     table: pd.DataFrame, chosen: list[str] | None, order: DateOrder | None, source: str
 ) -> Times | None:
     if order not in (None, "dmy", "mdy"):

@@ -28,7 +28,8 @@ def jitter(logs: Array) -> Array:
 
 def drifts(offsets: Array) -> bool:
     """Whether neighbouring rows are alike, as under weather, and not independent."""
-    table = pd.DataFrame(offsets / spread(offsets)).clip(-4, 4)
+    table = pd.DataFrame(offsets / spread(offsets))
+    table = (table - table.median()).clip(-4, 4)
     table[-1] = table.mean(axis=1)
     table -= table.mean()
     alike = (table * table.shift()).mean() / (table**2).mean()

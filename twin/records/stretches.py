@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import eigh
 from scipy.stats import chi2
 
 from twin.records.baseline import MIN_VALUES, Baseline
-from twin.records.change import drift
 from twin.records.records import Records
 from twin.records.robust import patterns_of
 from twin.records.rows import Mask
@@ -21,7 +21,7 @@ type Doubts = Sequence[tuple[Mask, Array]]
 SMALLEST = 0.003
 
 
-def scores(residuals: Array, scatter: Array, doubts: Doubts = ()) -> Array:
+def scores(residuals: Array, scatter: Array, doubts: Doubts, drift: Array, unseen: Array) -> Array:
     """Squared Mahalanobis distances; that of a row with gaps is raised to be as rare as with all modes."""
     there = np.isfinite(residuals)
     modes, count = len(scatter), there.any(axis=0).sum()
@@ -31,8 +31,11 @@ def scores(residuals: Array, scatter: Array, doubts: Doubts = ()) -> Array:
         if not held.any():
             continue
         matrix = sum((extra for on, (_, extra) in zip(pattern[modes:], doubts, strict=True) if on), scatter)
-        values = residuals[np.ix_(rows, held)]
-        squares = (values @ np.linalg.inv(matrix[np.ix_(held, held)]) * values).sum(axis=1)
+        # In these coordinates both covariances are diagonal, so each row can have its own share of drift.
+        ratios, basis = eigh(drift[np.ix_(held, held)], matrix[np.ix_(held, held)])
+        squares = ((residuals[np.ix_(rows, held)] @ basis) ** 2 / (1 + unseen[rows, None] * ratios)).sum(
+            axis=1
+        )
         if held.sum() < count:
             near = np.minimum(squares, 500)  # beyond this the tail's probability underflows
             squares += chi2.isf(chi2.sf(near, held.sum()), count) - near
@@ -61,19 +64,24 @@ def lasting_changes(
         return
     values = pd.DataFrame(calmed[judged])
     doubts = [(carried[judged], matrix) for carried, matrix in doubts]
-    wander = baseline.wander(long) + drift(baseline, records[judged])
+    wander, unseen = baseline.wander(long), baseline.unseen(records)[judged]
     level = values.rolling(long, center=True, min_periods=long // 2).median().to_numpy()
     limit = chi2.isf(1e-4, np.isfinite(baseline.level).sum())
-    away = (scores(level, wander, doubts) > limit) & (np.abs(level) > SMALLEST).any(axis=1)
+    away = (scores(level, wander, doubts, baseline.drift, unseen) > limit) & (np.abs(level) > SMALLEST).any(
+        axis=1
+    )
     alarming = pd.Series(alarm[judged]).rolling(brief, center=True, min_periods=1).mean() > 0.5
+    changed = np.zeros(len(judged), bool)
     for start, stop in _runs(away | alarming.to_numpy(), long):
-        start, stop = _edges(values, wander, start, stop, long)
+        changed[slice(*_edges(values, wander, start, stop, long))] = True
+    for start, stop in _runs(changed, brief):
         ongoing = len(judged) - stop < brief
         if stop - start < min(brief, len(judged)) // (2 if ongoing else 1) or stop - start < MIN_VALUES:
             continue
         stretch = judged[start:stop]
         shift = pd.DataFrame(residuals[stretch]).median().to_numpy()
         matrix = sum((extra for carried, extra in doubts if carried[start:stop].mean() > 0.5), wander)
+        matrix = matrix + unseen[start:stop].mean() * baseline.drift
         size = np.nan_to_num(np.abs(shift) / np.sqrt(matrix.diagonal()))
         if np.nanmax(np.abs(shift)) < SMALLEST:
             continue

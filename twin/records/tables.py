@@ -27,11 +27,11 @@ _HEAD = 200  # the header lies within this many rows of the top
 
 _VALUE = re.compile(r"[-+−(]?[.,]?\d[\d.,:/\sTZeE+-]*\)?|nan", re.IGNORECASE)
 _UNIT = re.compile(
-    r"[\[(].*[\])]|[-–%]|m?hz|1/s|rad/s(ec)?|(°|º|deg(rees?)?)? ?[cfk]|celsius|°|deg|[mck]?m|m?s|sec|m?g|kg|t"
+    r"[\[(].*[\])]|[-–]+|%|m?hz|1/s|rad/s(ec)?|(°|º|deg(rees?)?)? ?[cfk]|celsius|°|deg|[mck]?m|m?s|sec|m?g|kg|t"
     r"|m/s.?[2²]|years?|days?|utc|units?|text|date|time|ts|rn|smp|avg|[€$£]|eur|usd|chf|[ymdhs:/. -]{5,}",
     re.IGNORECASE,
 )
-_TOTAL = r"(?i)((grand )?totals?|sum|summe|gesamt|mean|average|mittelwert|median|std|min|max)\.?:?"
+_TOTAL = r"(?i)((grand )?totals?|sum|summe|gesamt|mean|average|mittelwert|median|std|st\.? ?dev|count)\.?:?"
 
 type Recogniser = Callable[[str], object]
 
@@ -86,7 +86,7 @@ def _workbook(file: Path, sheet: str | int | None, known: Recogniser) -> pd.Data
                 if not chosen:
                     raise InputError(f"{file}: no sheet '{sheet}'; {suggest(str(sheet), names)}")
                 names = chosen
-            sheets = {name: book.get_sheet_by_name(name) for name in names}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except CalamineError as error:
         raise InputError(
             f"{file}: not a readable workbook ({error}); save it again as .xlsx or .csv"
@@ -178,7 +178,7 @@ def _tidy(grid: pd.DataFrame, known: Recogniser, file: Path) -> pd.DataFrame:
     names, start = _names(head, top)
     body = grid.iloc[start:]
     body = body[~(body == head[top]).all(axis=1)]  # files joined end to end
-    while len(body) > 1 and re.fullmatch(_TOTAL, next(filter(None, body.iloc[-1]))):
+    while len(body) > 1 and _is_footer(body.iloc[-1].tolist(), body.iloc[0].tolist()):
         body = body.iloc[:-1]
     used = (body != "").any().to_numpy()
     last = max(place for place, name in enumerate(names) if name)
@@ -194,6 +194,14 @@ def _tidy(grid: pd.DataFrame, known: Recogniser, file: Path) -> pd.DataFrame:
         names[place] = f"column {place + 1}" if not name else name + " (again)" * (seen[name] - 1)
     keep = [place for place in range(len(names)) if used[place] or head[top][place]]
     return body.set_axis(names, axis=1).iloc[:, keep]
+
+
+def _is_footer(row: list[str], first: list[str]) -> bool:
+    """A row of totals, or a remark under a column of numbers or dates."""
+    place, text = next((place, cell) for place, cell in enumerate(row) if cell)
+    remark = sum(map(bool, row)) == 1 and re.match(r"\W*[^\W\d]{2,}\W+\w", text)
+    extreme = re.fullmatch(r"(?i)(min|max)(imum)?\.?:?", text) and not first[place].isdecimal()
+    return bool(re.fullmatch(_TOTAL, text) or ((remark or extreme) and _VALUE.fullmatch(first[place])))
 
 
 def _names(head: list[list[str]], top: int) -> tuple[list[str], int]:
@@ -213,9 +221,10 @@ def _names(head: list[list[str]], top: int) -> tuple[list[str], int]:
     names, start = [name.lstrip("#% ") or name for name in head[top]], top + 1
     below = head[start] if start < len(head) else []
     under_gaps = [cell for name, cell in zip(names[1:], below[1:], strict=False) if cell and not name]
+    numbered = all(cell.isdecimal() and int(cell) < 60 for cell in below if cell) and "1" in below
     if repeats(names) and top:
         names = joined(head[top - 1], names)
-    elif under_gaps and repeats(below) and not any(_VALUE.fullmatch(cell) for cell in below):
+    elif under_gaps and (numbered or (repeats(below) and not any(map(_VALUE.fullmatch, below)))):
         names, start = joined(names, below), start + 1
     while start < len(head) and _are_units(head[start]):
         units = [unit.strip("[]()") for unit in head[start]]
@@ -229,4 +238,4 @@ def _names(head: list[list[str]], top: int) -> tuple[list[str], int]:
 def _are_units(row: list[str]) -> bool:
     cells = [cell for cell in row if cell]
     units = [cell for cell in cells if _UNIT.fullmatch(cell)]
-    return len(units) > len(cells) / 2 and set(units) != {"-"} and not any(map(_VALUE.fullmatch, cells))
+    return len(units) > len(cells) / 2 and not any(map(_VALUE.fullmatch, cells))

@@ -1,15 +1,18 @@
 """`twin monitor`: a control chart of records against their reference period."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from twin.errors import InputError
 from twin.records import Records, read_records
-from twin.records.chart import chart
+from twin.records.chart import MIN_REFERENCE, chart
+from twin.results.base import Progress, silent
 from twin.results.monitoring import Monitoring
-from twin.workflows.output import staged, write_csv
+from twin.workflows.output import check_writable, staged, write_csv
 
 OUTPUTS = ("report.html", "scores.csv")
 
@@ -24,6 +27,43 @@ def monitor(records: Records | pd.DataFrame | str | Path, reference: str | Recor
     if not np.array_equal(records.frequencies[chosen][np.argsort(records.rows[chosen])], own, equal_nan=True):
         raise InputError("the reference must be a part of the records, such as records[:3000]")
     return chart(records, chosen)
+
+
+def monitor_file(source: Path, folder: Path, keys: dict[str, Any], progress: Progress = silent) -> Monitoring:
+    """Chart a file of records or a study into `folder`. `keys` are a study's, and override its own."""
+    outputs = [folder / name for name in OUTPUTS]
+    if source.suffix.lower() == ".toml":
+        monitoring = _of_study(source, keys, outputs, progress)
+    else:
+        check_writable(outputs, [source])
+        if not keys.get("reference"):
+            raise InputError(f"{source}: say which rows are the baseline, such as --reference 1:3000")
+        progress(f"Reading {source.name}")
+        records = read_records(source, **{key: value for key, value in keys.items() if key != "reference"})
+        monitoring = monitor(records, keys["reference"])
+    progress("Writing the report")
+    write_monitoring(monitoring, folder)
+    return monitoring
+
+
+def _of_study(path: Path, keys: dict[str, Any], outputs: list[Path], progress: Progress) -> Monitoring:
+    from twin.workflows.study import Study
+
+    study = Study.load(path)
+    check_writable(outputs, study.inputs())
+    # The chart covers every row, whichever of them the study assesses.
+    unused = dict.fromkeys(("current", "windows", "reference_shapes", "current_shapes"))
+    table = study.file.monitored.model_copy(update=keys | unused)
+    if not (table.records and table.reference):
+        raise InputError(f"{path}: a control chart needs the keys records and reference in [monitored]")
+    progress(f"Reading {table.records}")
+    periods = replace(study, file=study.file.model_copy(update={"monitored": table})).periods()
+    if periods.monitoring is None:
+        raise InputError(
+            f"{path}: a control chart needs {MIN_REFERENCE} usable rows or more in the reference, and some "
+            "outside it; twin assess takes fewer"
+        )
+    return periods.monitoring
 
 
 def write_monitoring(monitoring: Monitoring, folder: str | Path) -> None:
