@@ -10,12 +10,12 @@ from numbers import Real
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BeforeValidator, Field, field_validator
 
 from fem_models.files import Table
 from twin.errors import InputError
-from twin.results.base import Array
+from twin.results.base import Array, Check
 from twin.results.decision import ACTIONS, Decision, Flip
 from twin.results.levels import (
     DAMAGED,
@@ -72,6 +72,19 @@ class Costs(Table):
     def by_action(self) -> dict[str, tuple[float, ...]]:
         return dict(zip(ACTIONS, (self.do_nothing, self.inspect, self.instrument, self.repair), strict=True))
 
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """A caution where costs in money seem to stand beside defaults in relative units."""
+        defaults = Costs().by_action
+        kept = [action for action, costs in self.by_action.items() if costs == defaults[action]]
+        large = [
+            action for action, costs in self.by_action.items() if max(costs) > 100 * max(defaults[action])
+        ]
+        if not (kept and large):
+            return ()
+        text = f"The cost to {large[0]} is over 100 times its default, but that to {kept[0]} is the default."
+        return (Check("Costs", "warn", f"{text} The decisions hold only if all four costs are in one unit."),)
+
 
 def _informed(levels: Array, consequence: Array, costs: Costs, reliability: float) -> Array:
     """The expected cost of leaving or repairing, whichever a reading shows to be cheaper."""
@@ -96,7 +109,7 @@ def _best(expected: Array) -> Any:
     return (expected <= expected.min(axis=1, keepdims=True) * (1 + 1e-12)).argmax(axis=1)
 
 
-def _given(levels: Array, among: ArrayLike, nearest: int) -> Array:
+def _given(levels: Array, among: NDArray[np.bool], nearest: int) -> Array:
     """The levels, given that they are `among` some; all in the `nearest` if those have no probability."""
     part = levels * among
     part[part.sum(axis=1) == 0, nearest] = 1
@@ -119,11 +132,11 @@ def _flips(levels: Array, consequence: Array, costs: Costs, monitored: bool, end
     chosen = best(start)
     far = np.full_like(start, end)
     # Looking can be best on both sides of another action, so bracket the first change before halving.
-    for step in np.linspace(1, 0, 32, endpoint=False):
+    for step in np.linspace(1, 0, 16, endpoint=False):
         trial = start + step * (end - start)
         far = np.where(best(trial) != chosen, trial, far)
     near = start
-    for _ in range(40):
+    for _ in range(32):
         middle = (near + far) / 2
         changed = best(middle) != chosen
         near, far = np.where(changed, near, middle), np.where(changed, middle, far)

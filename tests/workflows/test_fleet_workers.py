@@ -29,7 +29,8 @@ def test_a_script_needs_no_main_guard(tmp_path):
 
 
 def test_workers_and_their_children_end_when_the_parent_is_killed():
-    job = "import subprocess, sys; subprocess.run([sys.executable, '-uc', 'print(1); import time; time.sleep(60)'])"
+    child = [sys.executable, "-uc", "print(1); import time; time.sleep(60)"]
+    job = f"import subprocess; subprocess.run({child})"
     code = f"from twin.workflows.fleet_workers import *\nlist(run_locally(exec, [{job!r}], 1))"
     with psutil.Popen(
         [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL

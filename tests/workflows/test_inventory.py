@@ -1,5 +1,6 @@
 """An inventory, from the spreadsheet to the ranking and its page, on posteriors that are made up."""
 
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -77,6 +78,29 @@ def test_a_sheet_as_an_owner_keeps_it_gives_the_clean_result(ranked, tmp_path):
     assert costs(
         rank(MEMBERS, kept.studies, QUANTITIES, read_inventory(tmp_path / "bridges.xlsx", MEMBERS))
     ) == costs(clean)
+
+
+def test_an_accent_matches_however_it_is_encoded(ranked):
+    assert ranked("name,resembles\nA,Su\u0308d\n").ranking.set_index("name").study["A"] == "south"
+
+
+def test_the_page_sorts_by_any_column(ranked):
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium")
+    from playwright.sync_api import sync_playwright
+
+    html = page(ranked("name,resembles,consequence\nB 10,south,10\nB 9,south,9\n"))
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
+        tab.set_content(html)
+
+        def sorted_by(heading):
+            tab.get_by_role("button", name=heading).click()
+            return tab.locator("#ranking td:nth-child(2)").all_inner_texts()
+
+        assert sorted_by("Bridge") == ["B 9", "B 10", "North Viaduct", "Süd"]
+        assert sorted_by("Bridge") == ["Süd", "North Viaduct", "B 10", "B 9"]
+        assert sorted_by("Cost of doing nothing") == ["Süd", "B 9", "North Viaduct", "B 10"]
 
 
 def test_ties_share_a_rank_and_scores_break_them(ranked):

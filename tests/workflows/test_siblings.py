@@ -145,3 +145,8 @@ def test_fifty_siblings_give_a_short_opening_and_few_figures_and_names_stay_text
     assert html.count("<img") == 6
     assert "<script>" not in html
     assert all(f"&lt;script&gt;{n}<" in html for n in range(1, 51))
+
+
+def test_one_cost_in_money_beside_the_defaults_draws_a_caution():
+    assert "in one unit" in section(plan("[decision]\nrepair = 250000").run("A", DAMAGED))
+    assert "in one unit" not in section(plan("[decision]\nrepair = 25").run("A", DAMAGED))

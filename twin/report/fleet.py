@@ -5,7 +5,7 @@ from matplotlib.patches import Patch
 
 from fem_models.canvas import GREY, ORANGE, PURPLE, RED, canvas, literal
 from twin.report.page import render
-from twin.results.decision import ACTIONS
+from twin.results.decision import ACTIONS, cost
 from twin.results.fleet import Fleet
 
 TOP = 20
@@ -19,7 +19,7 @@ def top(fleet: Fleet) -> Figure:
     rows, actions = range(len(places)), [place.decision.action for place in places]
     costs = [place.decision.expected_costs["do nothing"] for place in places]
     bars = ax.barh(rows, costs, color=[_COLOURS[action] for action in actions])
-    ax.bar_label(bars, fmt=lambda cost: f"{cost:,.{0 if cost >= 1000 else 1}f}", padding=3, fontsize=8)
+    ax.bar_label(bars, fmt=cost, padding=3, fontsize=8)
     ax.set_yticks(rows, [f"{literal(p.entry.name, 32)}  ({'=' * p.tied}{p.rank})" for p in places])
     ax.margins(x=0.12, y=0.01)
     ax.invert_yaxis()
@@ -32,4 +32,4 @@ def top(fleet: Fleet) -> Figure:
 
 def page(fleet: Fleet) -> str:
     """One self-contained page, whose table sorts by any column."""
-    return render("fleet.html", fleet=fleet, chart=top(fleet) if fleet.places else None)
+    return render("fleet.html", fleet=fleet, cost=cost, chart=top(fleet) if fleet.places else None)

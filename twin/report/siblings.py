@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 
 from twin.report import siblings_figures as figures
-from twin.results.decision import ACTIONS, Decision
+from twin.results.decision import ACTIONS, Decision, cost
 from twin.results.levels import LEVELS
 from twin.results.siblings import Sibling, Siblings
 
@@ -30,6 +30,7 @@ class View:
     ranges: list[str]
     actions = ACTIONS
     levels = LEVELS
+    cost = staticmethod(cost)
 
 
 def _ranked(result: Siblings) -> list[Sibling]:

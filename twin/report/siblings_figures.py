@@ -10,7 +10,7 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from fem_models.canvas import BLUE, GREY, INK, ORANGE, RED, SKY, WIDTH, canvas, literal
 from twin.results.base import Array
-from twin.results.decision import Decision
+from twin.results.decision import Decision, cost
 from twin.results.levels import DAMAGED, LEVELS
 from twin.results.transfer import NODES, STATES, Transfer
 
@@ -127,9 +127,9 @@ def costs(decision: Decision) -> Figure:
     actions = list(decision.expected_costs)
     colours = [BLUE if action == decision.action else SKY for action in actions]
     bars = ax.barh(actions, list(decision.expected_costs.values()), color=colours)
-    ax.bar_label(bars, fmt="{:,.1f}", padding=3, fontsize=9)
+    ax.bar_label(bars, fmt=cost, padding=3, fontsize=9)
     ax.invert_yaxis()
     ax.margins(x=0.1)
-    ax.set_xlabel("Expected cost (the costs' unit)")
+    ax.set_xlabel("Expected cost (in the unit of the costs)")
     ax.set_title(literal(decision.name, 60), fontsize=10, loc="left")
     return figure

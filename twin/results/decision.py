@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 ACTIONS = ("do nothing", "inspect", "instrument", "repair")
 
 
+def cost(value: float) -> str:
+    """A cost as text, in whatever unit: 1,250 or 12.50 or 0.0125."""
+    return f"{value:.3g}" if 1e-4 < value < 0.1 else f"{value:,.{0 if value >= 1000 else 2}f}"
+
+
 @dataclass(frozen=True)
 class Flip:
     """A damage probability past which another action is best."""
@@ -68,7 +73,7 @@ class Decision(Result):
         return (
             f"For {self.name}, the best action is to {self.action}, at a damage probability of "
             f"{percent(self.damage_probability)}. {change} The value of an inspection is "
-            f"{self.value_of_inspection:,.2f}, which is {worth} its price of {self.price_of_inspection:,.2f}."
+            f"{cost(self.value_of_inspection)}, {worth} its price of {cost(self.price_of_inspection)}."
         )
 
     def summary(self) -> pd.DataFrame:

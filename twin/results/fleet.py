@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from twin.results.base import Check, Result, percent
-from twin.results.decision import ACTIONS, Decision
+from twin.results.decision import ACTIONS, Decision, cost
 from twin.results.levels import LEVELS
 
 if TYPE_CHECKING:
@@ -65,9 +65,9 @@ class Fleet(Result):
         """The ranked bridges, the costliest to leave first; ties in the order of their names."""
         known = [(entry, entry.decision) for entry in self.entries if entry.decision]
         known.sort(key=lambda pair: -pair[1].expected_costs["do nothing"])
-        cost = np.array([decision.expected_costs["do nothing"] for _, decision in known])
-        drops = -np.diff(cost, prepend=np.inf) > TIE * cost
-        ranks = np.maximum.accumulate(np.where(drops, np.arange(1, len(cost) + 1), 0))
+        leaving = np.array([decision.expected_costs["do nothing"] for _, decision in known])
+        drops = -np.diff(leaving, prepend=np.inf) > TIE * leaving
+        ranks = np.maximum.accumulate(np.where(drops, np.arange(1, len(leaving) + 1), 0))
         sharing = np.bincount(ranks)
         places = [Place(int(r), bool(sharing[r] > 1), *pair) for r, pair in zip(ranks, known, strict=True)]
         return tuple(sorted(places, key=lambda place: (place.rank, place.entry.name, place.entry.study)))
@@ -111,8 +111,8 @@ class Fleet(Result):
         counts = ", ".join(f"{a} for {actions.count(a):,}" for a in reversed(ACTIONS) if a in actions)
         visit = next((place.decision for place in self.places if place.decision.action == "inspect"), None)
         worth = (
-            f" The first to inspect is {visit.name}, where a visit is worth {visit.value_of_inspection:,.2f} "
-            f"against a price of {visit.price_of_inspection:,.2f}."
+            f" The first to inspect is {visit.name}, where it is worth {cost(visit.value_of_inspection)} "
+            f"against a price of {cost(visit.price_of_inspection)}."
             if visit
             else ""
         )
@@ -133,7 +133,7 @@ class Fleet(Result):
         ]
         first = ["rank", "name", "tied", "monitored", "resembles", "study"]
         table = pd.DataFrame(rows, columns=[*first, "note", *_FIGURES]).astype({"rank": "Int64"})
-        return table[[*first, *_FIGURES, "note"]]
+        return table[[*first, *_FIGURES, "note"]].round(10)
 
     def summary(self) -> pd.DataFrame:
         """The ranking's main columns."""

@@ -4,6 +4,7 @@ Six rising edges make seven levels: L1–L5 lie between them, L0 below and L6 ab
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -50,6 +51,7 @@ def why_no_condition(quantities: Sequence[Quantity]) -> str:
     return "the monitored bridge's assessment gave no verdict"
 
 
+@lru_cache(maxsize=128)
 def readings(reliability: float) -> Array:
     """P(level found | true level), a row for each true level.
 
@@ -59,6 +61,7 @@ def readings(reliability: float) -> Array:
     ratio = (1 - reliability) / (1 + reliability)
     table = reliability * ratio ** np.abs(np.arange(7)[:, None] - np.arange(7)).astype(float)
     table[:, [0, -1]] /= 1 - ratio
+    table.flags.writeable = False
     return table
 
 

@@ -53,11 +53,12 @@ def _checks(members: Sequence[Member], inventory: Inventory, entries: Sequence[E
         checks.append(
             likeness_check([*(n for plan in plans.values() for n in plan.unchecked), *inventory.unchecked])
         )
-        checks += [
-            replace(plan.tables_check, name=f"Tables of {label}")
-            for label, plan in plans.items()
-            if plan.tables_check.verdict != "pass"
-        ]
+    checks += [
+        replace(check, name=f"{check.name} of {label}")
+        for label, plan in plans.items()
+        for check in (plan.tables_check, *plan.costs.checks)
+        if check.verdict != "pass"
+    ]
     scales = {label: (plan.costs.do_nothing, plan.network.stiffness_edges) for label, plan in plans.items()}
     if len(set(scales.values())) > 1:
         usual = Counter(scales.values()).most_common(1)[0][0]

@@ -94,7 +94,7 @@ def run_locally[Job](work: Callable[[Job], None], jobs: Sequence[Job], workers: 
                 job, pool = running.pop(future)
                 idle.append(pool)
                 error = future.exception()
-                yield job, error and fault_of(error)
+                yield job, fault_of(error) if error else None
     finally:
         for process in started & set(active_children()):
             _kill_tree(process.pid)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from twin.errors import InputError, suggest
 from twin.results.base import Check
@@ -64,7 +65,7 @@ class Inventory:
 
 
 def _key(name: str) -> str:
-    return " ".join(name.casefold().split()).removesuffix(".toml")
+    return " ".join(normalize("NFKC", name).casefold().split()).removesuffix(".toml")
 
 
 class _Directory:
@@ -139,7 +140,8 @@ def read_inventory(path: Path, members: Sequence[Member]) -> Inventory:
     for each in members:
         own = own_rows.get(each, {})
         stated = construction(own.get("type"), own.get("material"))
-        built[each] = {what: stated[what] or (each.plan and each.plan.construction[what]) for what in stated}
+        drawn = each.plan.construction if each.plan else {}
+        built[each] = {what: stated[what] or drawn.get(what) for what in stated}
     seen = {(m, _key(s.name)): f"the study {m.label}" for m in members if m.plan for s in m.plan.unmonitored}
 
     siblings: dict[str, list[Unmonitored]] = defaultdict(list)

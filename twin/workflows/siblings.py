@@ -7,10 +7,10 @@ siblings = plan.run(posterior.name, posterior.quantities)
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
+from fem_models import Bridge
 from twin.decision import Consequence, Costs, decide_all
 from twin.errors import InputError, suggest
 from twin.network.carry import RULED_OUT, Network
@@ -33,16 +33,6 @@ _PAIR_HEADINGS = {
         ("unmonitored", "unmonitored level", "sibling", "sibling level", "θ2", "theta 2"), "unmonitored"
     ),
 }
-
-
-class Built(Protocol):
-    """A `fem_models.Bridge`, as far as the transfer looks at it."""
-
-    @property
-    def structural_type(self) -> str | None: ...
-
-    @property
-    def material(self) -> str | None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +58,7 @@ class SiblingPlan:
         own = self.own_decision(name, quantities)
         if own and transfers:
             decisions = self.decisions(self.unmonitored, np.array([each.levels for each in transfers]))
+        transfer_checks = (self.tables_check, likeness_check(self.unchecked)) if transfers else ()
         return Siblings(
             name,
             own,
@@ -79,7 +70,7 @@ class SiblingPlan:
                 "inspect": self.costs.inspection_reliability,
                 "instrument": self.costs.instrument_reliability,
             },
-            checks=(self.tables_check, likeness_check(self.unchecked)) if transfers else (),
+            checks=(*transfer_checks, *self.costs.checks),
         )
 
     def own_decision(self, name: str, quantities: Sequence[Quantity]) -> Decision | None:
@@ -130,13 +121,12 @@ def likeness_check(unchecked: Sequence[str]) -> Check:
     )
 
 
-def _network(table: NetworkTable, costs: Costs, folder: Path) -> tuple[Network, Check]:
+def _network(table: NetworkTable, costs: Costs, file: Path | None) -> tuple[Network, Check]:
     tables = table.as_tables()
     origin = {DEFAULT: "twin's defaults", MESBAHI: "the examples of Mesbahi et al."}.get(
         tables, "the study's own"
     )
-    if table.pairs:
-        file = folder / Path(table.pairs).expanduser()
+    if file:
         rows = read_sheet(file, _PAIR_HEADINGS, ("monitored", "unmonitored")).rows
         pairs = [Pair.parse(cells, f"{file}: row {row}") for row, cells in rows.items()]
         tables = learn(pairs, tables, table.prior_weight)
@@ -155,8 +145,6 @@ def _sibling_construction(sibling: Unmonitored, folder: Path) -> tuple[dict[str,
     """From the sibling's own keys, or else its bridge file; and that file."""
     if sibling.bridge is None:
         return construction(sibling.type, sibling.material), []
-    from fem_models.bridge import Bridge
-
     bridge = Bridge.load(sibling.bridge, folder)
     stated, drawn = (
         construction(sibling.type, sibling.material),
@@ -171,7 +159,7 @@ def plan_siblings(
     decision: DecisionTable,
     *,
     study: Path,
-    bridge: Built | None,
+    bridge: Bridge | None,
     consequence: float = 1.0,
     parameters: Collection[str] | None = None,
 ) -> SiblingPlan:
@@ -188,8 +176,9 @@ def plan_siblings(
                 f"{study}: network.bounds: there is no parameter '{name}'; {suggest(name, names)}"
             )
     built = construction(bridge.structural_type, bridge.material) if bridge else construction(None, None)
-    ready, tables_check = _network(network, decision, study.parent)
-    inputs = [study.parent / Path(network.pairs).expanduser()] if network.pairs else []
+    pairs = study.parent / Path(network.pairs.replace("\\", "/")).expanduser() if network.pairs else None
+    ready, tables_check = _network(network, decision, pairs)
+    inputs = [pairs] if pairs else []
     seen, unchecked = set(), []
     for number, sibling in enumerate(siblings, 1):
         try:

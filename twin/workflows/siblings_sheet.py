@@ -91,7 +91,9 @@ def read_sheet(
             cells = [None if np.isnan(value) else value for value in values.tolist()]
         else:
             blanks = {""} if key in required else _BLANKS
-            cells = [None if text.lower() in blanks else text for text in texts(table[heading])]
+            cells = [
+                None if text.lower() in blanks else " ".join(text.split()) for text in texts(table[heading])
+            ]
         for (row, filled), cell in zip(rows.items(), cells, strict=True):
             if cell is None:
                 continue

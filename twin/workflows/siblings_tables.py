@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from fem_models.files import Table
+from fem_models.files import Table, dotted
 from twin.decision import Consequence, Costs
 from twin.errors import InputError, suggest
 from twin.network.evidence import Comparison, Evidence
@@ -40,17 +41,19 @@ _MATERIALS = {
 }
 
 
-def _among(patterns: dict[str, str], text: str) -> str | None:
+@lru_cache(maxsize=1024)
+def _among(kind: str, text: str) -> str | None:
+    patterns = {"type": _TYPES, "material": _MATERIALS}[kind]
     return next((name for name, pattern in patterns.items() if re.search(pattern, text)), None)
 
 
 def construction(type_: str | None, material: str | None) -> dict[str, str | None]:
     """A bridge's structural type and material in common words: a "steel box" is a girder, of steel."""
     form, matter = (type_ or "").lower(), (material or "").lower()
-    implied = _among(_MATERIALS, form)
+    implied = _among("material", form)
     return {
-        "type": _among(_TYPES, form) or (None if implied and form.split() == [implied] else form or None),
-        "material": _among(_MATERIALS, matter) or matter or implied,
+        "type": _among("type", form) or (None if implied and form.split() == [implied] else form or None),
+        "material": _among("material", matter) or matter or implied,
     }
 
 
@@ -89,17 +92,6 @@ def _columns(
     return columns
 
 
-def _dotted(value: Any) -> Any:
-    """TOML reads an unquoted `deck.modulus` as a table within a table; give it back its dot."""
-    if not isinstance(value, dict):
-        return value
-    flat = {}
-    for key, inner in value.items():
-        nested = isinstance(inner, dict)
-        flat |= {f"{key}.{name}": edges for name, edges in _dotted(inner).items()} if nested else {key: inner}
-    return flat
-
-
 type _Columns = dict[tuple[int, int], tuple[float, ...]]
 type _Sum = Annotated[_Columns, BeforeValidator(lambda v: _columns(v, (STATES, STATES), STATES))]
 type _Theta = Annotated[_Columns, BeforeValidator(lambda v: _columns(v, (STATES, LEVELS[1:6]), LEVELS))]
@@ -117,7 +109,7 @@ class NetworkTable(Table):
     overall: _Sum = Field(default_factory=dict)
     sibling: _Theta = Field(default_factory=dict)
     #: Six rising edges, by a parameter's name or "stiffness".
-    bounds: Annotated[dict[str, tuple[float, ...]], BeforeValidator(_dotted)] = Field(default_factory=dict)
+    bounds: Annotated[dict[str, tuple[float, ...]], BeforeValidator(dotted)] = Field(default_factory=dict)
     #: A spreadsheet of pairs with known levels, to learn θ2's table from.
     pairs: str | None = None
     prior_weight: Annotated[float, Field(gt=0)] = PRIOR_WEIGHT
