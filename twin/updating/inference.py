@@ -6,6 +6,7 @@ a sweep: importance sampling of the whole prior. Where they do not, SMC takes ov
 """
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from twin.results.base import Array, Progress
 from twin.updating.model import Step
 from twin.updating.samplers import Run, nuts, smc
 from twin.updating.surface import Surface
-from twin.updating.unknowns import Parameters
+from twin.updating.unknowns import Parameters, Unknowns
 
 type Sampler = Literal["auto", "nuts", "smc"]
 
@@ -34,7 +35,7 @@ class Sweep:
     outputs: Array
     log_likelihood: Array
 
-    @property
+    @cached_property
     def weights(self) -> Array:
         return softmax(self.log_likelihood)
 
@@ -51,11 +52,9 @@ class Sweep:
         """Whether the run has every marginal of the sweep; None if the sweep is too coarse to say."""
         if self.ess < MIN_SWEEP_ESS:
             return None
-        levels, weights = np.linspace(0, 1, 21), self.weights
-        heavy = weights > 1e-3 / len(weights)
-        below = [
-            weights[heavy] @ (self.values[heavy] <= cut) for cut in np.quantile(run.flat, levels, axis=0)
-        ]
+        levels = np.linspace(0, 1, 21)
+        resampled = self.values[np.searchsorted(np.cumsum(self.weights), (np.arange(4000) + 0.5) / 4000)]
+        below = [np.mean(resampled <= cut, axis=0) for cut in np.quantile(run.flat, levels, axis=0)]
         allowed = 0.02 + 2 * np.sqrt(1 / self.ess + 1 / max(run.ess_bulk, 1))
         return bool(np.abs(np.array(below) - levels[:, None]).max() < allowed)
 
@@ -81,6 +80,11 @@ class Inference:
         return self.run.converged and (self.confirmed is not False or self.run.sampler == "SMC")
 
 
+@lru_cache(maxsize=4)
+def _prior_draws(unknowns: Unknowns, seed: int) -> Array:
+    return unknowns.draw(SWEEP, np.random.default_rng([seed, 1]))
+
+
 class _Search:
     """The state of one step's sampling: the surface so far, and the points that it was fitted to."""
 
@@ -89,7 +93,7 @@ class _Search:
         self.count = max(200, 3 * Surface.terms(len(step.unknowns.names)))
         values = step.unknowns.spread(self.count, self.generator)
         self.fitted = [(values, step.response(values))]
-        self.draws = step.unknowns.draw(SWEEP, self.generator)
+        self.draws = _prior_draws(step.unknowns, seed)
         self._fit()
         self.prior, self.refits = self.sweep, 0
 

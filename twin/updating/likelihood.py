@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from scipy.linalg import block_diag
 from scipy.stats import chi2
 
 from twin.results.base import Array
@@ -51,36 +53,32 @@ class Likelihood:
         """The indices of the modes whose frequency is there."""
         return np.flatnonzero(self.whitening.diagonal())
 
-    @property
-    def data(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("observed", "whitening", "shape_weights", "log_constant")
-        }
+    @cached_property
+    def weighting(self) -> Array:
+        """The matrix that turns a misfit into independent errors of size 1."""
+        matrix = block_diag(self.whitening, np.diag(self.shape_weights))
+        return matrix[matrix.any(axis=1)]
 
-    def _log(
-        self, xp: Any, outputs: Any, observed: Any, whitening: Any, shape_weights: Any, log_constant: Any
-    ) -> Any:
-        modes, misfit = len(self.whitening), outputs - observed
-        if self.own:
-            total = self.own(xp.exp(outputs[..., self.measured]), xp.exp(observed[self.measured])).sum(
-                axis=-1
-            )
-        else:
-            total = -0.5 * ((misfit[..., None, :modes] * whitening).sum(axis=-1) ** 2).sum(axis=-1)
-        if len(self.shape_weights):
-            total -= 0.5 * ((misfit[..., modes:] * shape_weights) ** 2).sum(axis=-1)
-        return total + log_constant
+    def _of_own(self, xp: Any, outputs: Any) -> Any:
+        assert self.own
+        predicted, measured = xp.exp(outputs[..., self.measured]), np.exp(self.observed[self.measured])
+        shapes = (outputs - self.observed)[..., len(self.whitening) :] * self.shape_weights
+        total = self.own(predicted, measured).sum(axis=-1)
+        return total - 0.5 * (shapes**2).sum(axis=-1) if len(self.shape_weights) else total
 
     def __call__(self, outputs: Array) -> Array:
         """The log-likelihood of each row of outputs."""
-        return np.nan_to_num(self._log(np, outputs, **self.data), nan=-np.inf)
+        if self.own:
+            total = self._of_own(np, outputs)
+        else:
+            total = -0.5 * (((outputs - self.observed) @ self.weighting.T) ** 2).sum(axis=-1)
+        return np.where(np.isnan(total), -np.inf, total + self.log_constant)
 
     def tensor(self, outputs: Any) -> Any:
-        """The same in PyTensor, with the observations as data, so that new ones need no new compilation."""
-        data = {
-            name: pt.specify_shape(pm.Data(name, value), np.shape(value)) for name, value in self.data.items()
-        }
-        return self._log(pt, outputs, **data)
+        """The same in PyTensor, without the constant."""
+        if self.own:
+            return self._of_own(pt, outputs)
+        return -0.5 * ((self.weighting @ (outputs - pm.Data("observed", self.observed))) ** 2).sum()
 
     def p_value(self, outputs: Array) -> float:
         """How often a new measurement would fit the frequencies in these outputs worse than the real one."""

@@ -1,34 +1,15 @@
 """Building a step's PyMC model. Sampling it is another module's job."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
-from pytensor.graph import Apply, Op
 
+from twin.results.base import Array
 from twin.updating.forward import Response
 from twin.updating.likelihood import Likelihood
+from twin.updating.ops import Polynomial, response_tensor
 from twin.updating.surface import Surface
 from twin.updating.unknowns import Unknowns
-
-
-class _Call(Op):
-    """A NumPy function of one vector, whose result has a known shape."""
-
-    def __init__(self, function: Any, shape: tuple[int, ...], jacobian: "_Call | None" = None) -> None:
-        self.function, self.shape, self.jacobian = function, shape, jacobian
-
-    def make_node(self, values: Any) -> Apply:
-        return Apply(self, [pt.as_tensor(values)], [pt.tensor(dtype="float64", shape=self.shape)])
-
-    def perform(self, node: Apply, inputs: list[Any], outputs: list[list[Any]]) -> None:
-        outputs[0][0] = np.ascontiguousarray(self.function(inputs[0]))
-
-    def pullback(self, inputs: list[Any], outputs: list[Any], cotangents: list[Any]) -> list[Any]:
-        assert self.jacobian is not None
-        return [cotangents[0] @ self.jacobian(inputs[0])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +20,27 @@ class Step:
     response: Response
     likelihood: Likelihood
 
+    def data(self, surface: Surface) -> dict[str, Array]:
+        """All that differs between runs of a model on a surface, which therefore compiles only once.
+
+        Both are weighted already, so that the misfit is standard normal.
+        """
+        weighting = self.likelihood.weighting
+        return {"surface": surface.mixed(weighting).table, "observed": weighting @ self.likelihood.observed}
+
     def model(self, surface: Surface | None = None) -> pm.Model:
         """The PyMC model, on the reduced model itself or on a surface fitted to it."""
-        with pm.Model(coords=self.unknowns.coordinates) as model:
+        with pm.Model(coords=self.unknowns.coordinates, check_bounds=surface is None) as model:
             values = self.unknowns.variables()
-            if surface:
-                outputs = surface.tensor(values)
+            if surface is None:
+                outputs = response_tensor(self.response, values, len(self.likelihood.observed))
+                log_likelihood = self.likelihood.tensor(pm.Deterministic("outputs", outputs))
+            elif self.likelihood.own:
+                log_likelihood = self.likelihood.tensor(
+                    Polynomial()(values, pm.Data("surface", surface.table))
+                )
             else:
-                shape = (len(self.likelihood.observed), len(self.unknowns.names))
-                jacobian = _Call(self.response.jacobian, shape)
-                outputs = _Call(lambda point: self.response(point[None])[0], shape[:1], jacobian)(values)
-                pm.Deterministic("outputs", outputs)
-            pm.Potential("likelihood", self.likelihood.tensor(outputs))
+                table, observed = (pm.Data(name, value) for name, value in self.data(surface).items())
+                log_likelihood = -0.5 * ((Polynomial()(values, table) - observed) ** 2).sum()
+            pm.Potential("likelihood", log_likelihood)
         return model

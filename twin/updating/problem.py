@@ -31,6 +31,8 @@ RESERVED = {
     "loss",
     "condition",
     "outputs",
+    "surface",
+    "likelihood",
     "observed",
 }
 CHANGE_ERROR = 0.1  # the model's error in a change, as a fraction of that change

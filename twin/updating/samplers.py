@@ -61,13 +61,9 @@ def _run(
         {name: each[:, ::stride] for name, each in group.items()} for group in (draws, statistics)
     )
     values = step.unknowns.values(draws)
-    others = [np.atleast_3d(each) for name, each in draws.items() if name not in step.unknowns.names]
-    everything = np.concatenate([values, *others], axis=2)
     with np.errstate(all="ignore"):  # a stuck chain has no variance
-        r_hat = np.nan_to_num(
-            array_stats.rhat(everything, chain_axis=0, draw_axis=1), nan=99, posinf=99
-        ).max()
-        ess = np.nan_to_num(array_stats.ess(everything, chain_axis=0, draw_axis=1, method="bulk")).min()
+        r_hat = np.nan_to_num(array_stats.rhat(values, chain_axis=0, draw_axis=1), nan=99, posinf=99).max()
+        ess = np.nan_to_num(array_stats.ess(values, chain_axis=0, draw_axis=1, method="bulk")).min()
     return Run(sampler, draws, values, statistics, float(r_hat), float(ess), divergences, evidence)
 
 
@@ -86,19 +82,13 @@ def _quiet() -> Iterator[None]:
 
 def _compile(step: Step, surface: Surface | None) -> Any:
     """The model in machine code. On a surface, all that differs between runs is data."""
-    if surface is None:
-        return nutpie.compile_pymc_model(step.model(), var_names=list(step.unknowns.names))
-    likelihood = step.likelihood
-    own = likelihood.own and (likelihood.own, tuple(likelihood.measured))
-    key = (step.unknowns, len(likelihood.whitening), len(likelihood.observed), own)
-    if key not in _compiled:
-        _compiled[key] = nutpie.compile_pymc_model(step.model(surface))
+    if surface is None or step.likelihood.own:
+        return nutpie.compile_pymc_model(step.model(surface), var_names=list(step.unknowns.names))
+    if step.unknowns not in _compiled:
+        _compiled[step.unknowns] = nutpie.compile_pymc_model(step.model(surface))
         if len(_compiled) > 16:
             _compiled.popitem(last=False)
-    used = {variable.name for variable in _compiled[key].shared_var_keys}
-    return _compiled[key].with_data(
-        **{k: v for k, v in (surface.data | likelihood.data).items() if k in used}
-    )
+    return _compiled[step.unknowns].with_data(**step.data(surface))
 
 
 def nuts(step: Step, surface: Surface | None, seed: int, long: bool = False) -> Run:
@@ -115,9 +105,9 @@ def nuts(step: Step, surface: Surface | None, seed: int, long: bool = False) -> 
             progress_bar=False,
             save_warmup=False,
         )
-    if trace.posterior.sizes["draw"] < draws or trace.posterior.to_dataset().isnull().to_dataarray().any():
+    posterior = {name: each.to_numpy() for name, each in trace.posterior.items()}
+    if trace.posterior.sizes["draw"] < draws or any(np.isnan(each).any() for each in posterior.values()):
         raise KeyboardInterrupt  # nutpie swallows it, and returns what it has
-    posterior = {name: each.to_numpy() for name, each in trace.posterior.items() if name != "outputs"}
     statistics = {name: trace.sample_stats[name].to_numpy() for name in ("diverging", "energy", "n_steps")}
     return _run("NUTS", step, posterior, statistics)
 
@@ -143,4 +133,5 @@ def smc(step: Step, surface: Surface | None, seed: int) -> Run:
         rv.name: np.stack(trace.get_values(rv.name, combine=False))[:, order] for rv in model.free_RVs
     }
     evidences = [np.asarray(stages, float)[-1] for stages in trace.report.log_marginal_likelihood]
-    return _run("SMC", step, posterior, {}, float(logsumexp(evidences) - np.log(CHAINS)))
+    evidence = logsumexp(evidences) - np.log(CHAINS) + step.likelihood.log_constant
+    return _run("SMC", step, posterior, {}, float(evidence))

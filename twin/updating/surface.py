@@ -3,12 +3,10 @@
 It is quadratic in the logarithms of the stiffnesses and masses, with a cubic term for each.
 """
 
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
 from scipy.linalg import solve
 
 from twin.results.base import Array
@@ -66,17 +64,21 @@ class Surface:
             blocks.append((self.linear @ u + self.cubic @ (u * u * u) + products @ (u[first] * u[second])).T)
         return self.constant + np.vstack(blocks)
 
-    @property
-    def data(self) -> dict[str, Array]:
-        return {f"surface_{field.name}": getattr(self, field.name) for field in fields(self)}
+    def mixed(self, matrix: Array) -> Self:
+        """The surface whose outputs are `matrix` times this one's."""
+        terms = ("constant", "linear", "quadratic", "cubic")
+        return replace(self, **{name: np.tensordot(matrix, getattr(self, name), 1) for name in terms})
 
-    def tensor(self, values: Any) -> Any:
-        """The same in PyTensor, with the coefficients as data, so that a new fit needs no new compilation."""
-        origin, sign, centre, constant, linear, quadratic, cubic = (
-            pt.specify_shape(pm.Data(name, value), value.shape) for name, value in self.data.items()
-        )
-        u = pt.log(origin + sign * values) - centre
-        return constant + (u * (linear + (quadratic * u).sum(axis=-1) + cubic * u * u)).sum(axis=-1)
+    @property
+    def table(self) -> Array:
+        """(1 + outputs, variables, 3 + variables): all the coefficients, as the compiled kernels read them."""
+        outputs, variables = self.linear.shape
+        table = np.zeros((1 + outputs, variables, 3 + variables))
+        table[0, :, :3] = np.column_stack([self.origin, self.sign, self.centre])
+        table[1:, :, 0] = self.constant[:, None] / variables
+        table[1:, :, 1], table[1:, :, 2] = self.linear, self.cubic
+        table[1:, :, 3:] = (self.quadratic + self.quadratic.transpose(0, 2, 1)) / 2
+        return table
 
 
 def _logs(origin: Array, sign: Array, values: Array) -> Array:

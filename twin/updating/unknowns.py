@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from scipy.special import softmax
 
 from twin.results.base import Array
 from twin.updating.priors import TAIL, Prior
@@ -76,13 +75,11 @@ class Losses:
     def variables(self) -> Any:
         severity = pm.Normal("log_severity", SEVERITY, SEVERITY_SPREAD)
         weights = pt.exp(UNEVENNESS * pm.Normal("concentration", dims="zone"))
-        return _saturated(
-            pt.exp(severity) * weights / (weights * pm.Data("zone_share", self._shares, dims="zone")).sum()
-        )
+        return _saturated(pt.exp(severity) * weights / (weights * self._shares).sum())
 
     def values(self, posterior: Mapping[str, Array]) -> Array:
-        shares = softmax(np.log(self._shares) + UNEVENNESS * posterior["concentration"], axis=-1)
-        return _saturated(np.exp(posterior["log_severity"])[..., None] * shares / self._shares)
+        weights = np.exp(UNEVENNESS * posterior["concentration"])
+        return _saturated(weights * (np.exp(posterior["log_severity"]) / (weights @ self._shares))[..., None])
 
     def _given(self, log_severity: Array, generator: np.random.Generator) -> Array:
         concentration = generator.standard_normal((len(log_severity), len(self.names)))
