@@ -1,0 +1,111 @@
+"""Questions put to a set of labels, answered in plain words."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from twin.classification.base import TransferClassifier
+from twin.classification.mixture import MixtureClassifier
+from twin.results.base import Array, Check, percent
+from twin.results.classification import FALSE_ALARMS, HEALTHY, SET_ASIDE, UNKNOWN, Labels
+
+MOST_CONFUSED = 0.1  # of the rows of two classes that count as separable
+FEW_ROWS = 20
+GROUP = 5  # rows of a class, from which it is worth a sentence
+
+
+def healthy_rows(labels: Labels) -> Check:
+    """`labels` are what the classifier would call the rows declared healthy."""
+    labels = labels[labels != SET_ASIDE]
+    alarms = int((labels != HEALTHY).sum())
+    sentence = f"Of the {len(labels):,} rows declared healthy, {alarms:,} would be labelled otherwise."
+    if alarms > max(2, FALSE_ALARMS * len(labels)):
+        return Check("Healthy rows", "warn", f"{sentence} Expect false alarms at that rate, or more.")
+    if len(labels) < FEW_ROWS:
+        return Check("Healthy rows", "warn", f"{sentence} So few rows show the healthy scatter only roughly.")
+    return Check("Healthy rows", "pass", sentence)
+
+
+def about_classes(estimator: TransferClassifier, labels: Labels, probabilities: Array) -> list[Check]:
+    """What limits the `labels` of the judged rows."""
+    if not isinstance(estimator, MixtureClassifier):
+        sentence = (
+            f"The method '{estimator.method}' forces every row into one of the source's classes, and its "
+            "probabilities are not calibrated. The default method allows for absent and unknown classes."
+        )
+        return [Check("Method", "warn", sentence)]
+    checks = [*_separation(estimator), _naming(estimator.classes_, labels, probabilities)]
+    expected, found = shifts(estimator, labels)
+    if not found.empty:
+        checks.append(_likeness(expected, found))
+    if (strangers := int((labels == UNKNOWN).sum())) >= max(GROUP, 0.01 * len(labels)):
+        sentence = (
+            f"{strangers:,} rows are unlike healthy and unlike every known class: other damage, added mass, "
+            "a seized bearing, weather that the healthy rows did not see, or misidentified modes."
+        )
+        checks.append(Check("Unknown rows", "warn", sentence))
+    return checks
+
+
+def shifts(estimator: MixtureClassifier, labels: Labels) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each damage class's shift as the sources have it, and as found for the classes among `labels`."""
+    names = estimator.classes_[1:-1]
+    expected, found = (pd.DataFrame(table[1:], names) for table in (estimator.expected_, estimator.shifts_))
+    return expected, found[
+        [estimator.found_[k] and (labels == name).sum() >= GROUP for k, name in enumerate(names, 1)]
+    ]
+
+
+def _separation(estimator: MixtureClassifier) -> list[Check]:
+    hidden, pairs = [], []
+    for (first, one), (second, other) in combinations(
+        zip(estimator.classes_, estimator.shifts_, strict=False), 2
+    ):
+        gap = one - other
+        if norm.sf(np.sqrt(gap @ np.linalg.solve(estimator.scatter_, gap)) / 2) > MOST_CONFUSED:
+            if first == HEALTHY:
+                hidden.append(second)
+            elif first not in hidden or second not in hidden:
+                pairs.append(f"{first} from {second}")
+    detection = Check("Detection", "pass", "Every class should stand out from this bridge's healthy scatter.")
+    if hidden:
+        sentence = (
+            f"These frequencies cannot separate {', '.join(hidden)} from this bridge's healthy scatter, "
+            "so a healthy label does not rule such damage out."
+        )
+        detection = Check("Detection", "warn", sentence)
+    separation = Check("Separation", "pass", "The classes that stand out can also be told apart.")
+    if pairs:
+        listed = ", ".join(pairs[:8]) + (f" and {len(pairs) - 8} more pairs" if len(pairs) > 8 else "")
+        sentence = f"These frequencies cannot separate {listed}: over one row in ten would be swapped."
+        separation = Check("Separation", "warn", f"{sentence} More modes may help.")
+    return [detection, separation]
+
+
+def _naming(classes: Labels, labels: Labels, probabilities: Array) -> Check:
+    doubts = []
+    for column, name in enumerate(classes):
+        if (labels == name).sum() >= GROUP:
+            mean = probabilities[labels == name].mean(axis=0)
+            rival = np.where(classes == name, -1, mean).argmax()
+            if mean[column] < 0.85:
+                doubts.append(f"Rows labelled {name} may be {classes[rival]} ({percent(mean[rival])}).")
+    if doubts:
+        return Check("Certainty", "warn", " ".join(doubts))
+    return Check("Certainty", "pass", "No group of rows has a close second choice of class.")
+
+
+def _likeness(expected: pd.DataFrame, found: pd.DataFrame) -> Check:
+    ratios = {
+        name: np.linalg.norm(found.loc[name]) / np.linalg.norm(expected.loc[name]) for name in found.index
+    }
+    odd = [f"{name} by {ratio:.2g} times" for name, ratio in ratios.items() if not 0.5 <= ratio <= 2]
+    if not odd:
+        return Check("Likeness", "pass", "The classes found move the frequencies about as far as expected.")
+    sentence = (
+        f"The classes found move the frequencies by other amounts than expected: {', '.join(odd)}. "
+        "The damage may be of another severity or kind, so trust the change more than its name."
+    )
+    return Check("Likeness", "warn", sentence)

@@ -1,0 +1,189 @@
+"""What the sources lead us to expect of each damage class on the target, before its rows are seen.
+
+A class's shift is its mean change of frequency from healthy, in per cent. The target's shifts are normal
+about the source's, with errors that the classes partly share: if one class moves f2 more here, so do others.
+"""
+
+from dataclasses import dataclass, field
+from itertools import product
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from twin.classification.base import Source
+from twin.results.base import Array
+
+#: A class for each group of rows: an index into `classes_`, or `NAMELESS`. The first is 0, healthy.
+type Names = tuple[int, ...]
+NAMELESS = -1
+
+NAMELESS_SHIFT = 2.0  # per cent: the standard deviation of a shift that fits no class
+NAMELESS_ODDS = 0.02  # that such a group is in the target
+
+
+class Likeness(NamedTuple):
+    """How far the target's shifts may be from a source's: standard deviations, as fractions of a shift."""
+
+    overall: float  #: all classes and modes together
+    mode: float  #: one mode, in all classes
+    pattern: float  #: one mode, in the classes whose shifts point the same way, as damage at one place does
+    severity: float  #: one class, in all modes
+    rest: float  #: one class in one mode
+
+
+SAME_WAY = 0.2  # radians between two shifts
+#: A probability, the likeness of another bridge, and that of the target's own model. The first row follows
+#: pairs of synthetic bridges; the others allow for bridges less alike, and damage that is not as simulated.
+LIKENESSES = (
+    (0.75, Likeness(0.15, 0.25, 0.3, 0.015, 0.01), Likeness(0.05, 0.05, 0.03, 0.02, 0.01)),
+    (0.2, Likeness(0.3, 0.3, 0.7, 0.05, 0.03), Likeness(0.15, 0.2, 0.1, 0.05, 0.03)),
+    (0.05, Likeness(0.4, 0.3, 0.3, 0.4, 0.3), Likeness(0.3, 0.2, 0.1, 0.3, 0.1)),
+)
+
+
+def changes(frequencies: Array, healthy: Array) -> Array:
+    """Each frequency's change from its healthy median, in per cent."""
+    return 100 * np.log(frequencies / np.nanmedian(healthy, axis=0))
+
+
+def spread(values: Array) -> Array:
+    """Each column's standard deviation, without its stray values."""
+    return np.nanstd(_trimmed(values), axis=0)
+
+
+def _trimmed(values: Array) -> Array:
+    distance = np.abs(values - np.nanmedian(values, axis=0))
+    limit = 7.5 * np.nanmedian(distance, axis=0)  # five standard deviations, were they normal
+    return np.where((distance > limit) & (limit > 0), np.nan, values)
+
+
+def _mean_and_error(rows: Array) -> tuple[Array, Array]:
+    """A class's mean and the covariance of that mean; a mode never measured is left wide open."""
+    seen = ~np.isnan(rows).all(axis=0)
+    mean, error = np.zeros(rows.shape[1]), np.diag(np.where(seen, 0.0, NAMELESS_SHIFT**2))
+    kept = _trimmed(rows[:, seen])
+    mean[seen] = np.nanmean(kept, axis=0)
+    pulls = np.nan_to_num(kept - mean[seen]) / (~np.isnan(kept)).sum(axis=0)
+    error[np.ix_(seen, seen)] = pulls.T @ pulls
+    return mean, error
+
+
+def measured_shifts(source: Source, classes: int) -> tuple[Array, Array]:
+    """The shifts of one source, (classes, modes), and the covariance of their sampling errors."""
+    rows = changes(source.frequencies, source.healthy)
+    present = np.isin(np.arange(classes), source.classes)
+    means, errors = np.zeros((classes, rows.shape[1])), np.zeros((classes, rows.shape[1], rows.shape[1]))
+    for k in np.flatnonzero(present):
+        means[k], errors[k] = _mean_and_error(rows[source.classes == k])
+    difference = np.eye(classes)
+    difference[:, 0] -= 1
+    difference *= present[:, None]
+    stacked = np.kron(difference, np.eye(rows.shape[1]))
+    return difference @ means, stacked @ block_diag(*errors) @ stacked.T
+
+
+def transfer_error(shifts: Array, likeness: Likeness) -> Array:
+    """The covariance of the target's shifts about `shifts`, class by class and mode by mode."""
+    classes, modes = shifts.shape
+    sizes = np.sqrt((shifts**2).mean(axis=1))
+    ways = shifts / np.maximum(sizes * np.sqrt(modes), 1e-12)[:, None]
+    alike = np.exp((ways @ ways.T - 1) / SAME_WAY**2)
+    added = np.outer(sizes, sizes) * (likeness.pattern**2 * alike + likeness.rest**2 * np.eye(classes))
+    same_mode = np.kron(np.ones((classes, classes)), np.eye(modes))
+    same_class = np.kron(np.eye(classes), np.ones((modes, modes)))
+    scaling = likeness.overall**2 + likeness.mode**2 * same_mode + likeness.severity**2 * same_class
+    return np.outer(shifts, shifts) * scaling + np.kron(added, np.eye(modes))
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A mixture of normal distributions of all the classes' shifts, the healthy class's being zero."""
+
+    weights: Array
+    #: (parts, classes, modes)
+    shifts: Array
+    #: (parts, classes × modes, classes × modes)
+    covariances: Array
+    #: The covariance with which a healthy bridge's mean wanders from one period to another.
+    drift: Array
+    _stacked: dict[Names, tuple[Array, Array]] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def from_sources(cls, sources: list[Source], classes: int, scatter: Array, drift: Array) -> "Prior":
+        """`scatter` is the target's healthy standard deviation in each mode."""
+        modes = len(scatter)
+        # The target's own model speaks for the classes that it has; other sources share the rest equally.
+        has = np.array([np.isin(np.arange(classes), source.classes) for source in sources], dtype=float)
+        own = np.array([source.own for source in sources])
+        has[~own] *= ~has[own].any(axis=0)
+        say = has / has.sum(axis=0)
+        measured = [measured_shifts(source, classes) for source in sources]
+        # Damage may carry over in per cent, or in multiples of the healthy scatter, or in between.
+        ratios = [
+            1.0 if source.own else np.exp(np.log(scatter / spread(changes(*[source.healthy] * 2))).mean())
+            for source in sources
+        ]
+        powers = (0.0, 0.5, 1.0) if np.abs(np.log(ratios)).max() > np.log(1.5) else (0.0,)
+
+        parts = []
+        for (weight, another, own_model), power in product(LIKENESSES, powers):
+            shifts, covariance = np.zeros((2, classes, modes)), np.zeros((classes * modes,) * 2)
+            for source, share, ratio, (shift, error) in zip(sources, say, ratios, measured, strict=True):
+                factor = np.repeat(share * ratio**power, modes)
+                shifts[int(source.own)] += factor.reshape(shift.shape) * shift
+                covariance += np.outer(factor, factor) * error
+            covariance += transfer_error(shifts[0], another) + transfer_error(shifts[1], own_model)
+            parts.append((weight / len(powers), shifts.sum(axis=0), covariance))
+        weights, means, covariances = map(np.array, zip(*parts, strict=True))
+        return cls(weights, means, covariances, drift)
+
+    @property
+    def classes(self) -> range:
+        """The damage classes."""
+        return range(1, self.shifts.shape[1])
+
+    def log_odds(self, names: Names) -> float:
+        """That just these groups are in the target: any number of the classes is as likely as another."""
+        nameless = names.count(NAMELESS)
+        return float(
+            nameless * np.log(NAMELESS_ODDS) - np.log(comb(len(self.classes), len(names) - 1 - nameless))
+        )
+
+    def of(self, names: Names) -> tuple[Array, Array]:
+        """The mean and covariance of the groups' means, for each part of the mixture."""
+        if names not in self._stacked:
+            modes = len(self.drift)
+            rows = np.maximum(names, 0)
+            index = (rows[:, None] * modes + np.arange(modes)).ravel()
+            nameless = NAMELESS_SHIFT**2 * (1 + np.eye(modes)) / 2
+            extra = [(name != 0) * self.drift + (name == NAMELESS) * nameless for name in names]
+            baseline = np.kron(np.ones((len(names),) * 2), np.eye(modes))  # the healthy mean, within 1 %
+            covariances = self.covariances[:, index[:, None], index] + block_diag(*extra) + baseline
+            self._stacked[names] = self.shifts[:, rows].reshape(len(self.weights), -1), covariances
+        return self._stacked[names]
+
+    def update(self, names: Names, means: Array, gradient: Array, information: Array) -> "Posterior":
+        """Combine with a log likelihood that has this gradient and curvature at `means`."""
+        centres, covariances = self.of(names)
+        gap = centres - means.ravel()
+        slope = gradient - gap @ information
+        system = np.eye(means.size) + covariances @ information
+        remaining = np.linalg.solve(system, covariances)
+        step = np.einsum("pij,pj->pi", remaining, slope)
+        logs = ((gradient + slope) * gap + slope * step).sum(axis=1) / 2 - np.linalg.slogdet(system)[1] / 2
+        logs += np.log(self.weights)
+        best = logs.argmax()
+        return Posterior(
+            (centres + step)[best].reshape(means.shape), remaining[best], np.logaddexp.reduce(logs)
+        )
+
+
+class Posterior(NamedTuple):
+    """The groups' means and their covariance under the prior's best part."""
+
+    means: Array
+    covariance: Array
+    #: ln of the likelihood's mean over the prior, relative to its value where the gradient was taken.
+    volume: float

@@ -1,0 +1,188 @@
+"""The damage class of each of a bridge's records."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.stats import binom
+
+from twin.results.base import Array, Check, Result, Verdict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from twin.workflows.classifier import Classifier
+
+type Labels = NDArray[np.str_]
+
+HEALTHY, UNKNOWN, SET_ASIDE = "H", "unknown", "set aside"
+FALSE_ALARMS = 0.03  # the share of a healthy bridge's rows that may be labelled otherwise
+SPELL, SPELL_SHARE = 20, 0.8  # so many rows in succession, so far damaged, are no false alarm
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureView:
+    """A sample of source and target rows on two axes."""
+
+    title: str
+    axes: tuple[str, str]
+    source: Array
+    source_labels: Labels
+    target: Array
+    target_labels: Labels
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classification(Result):
+    """What `classify` gives. Arrays have one entry a target row, in the file's order."""
+
+    method: str
+    modes: tuple[str, ...]
+    #: The columns of `probabilities`, healthy first.
+    classes: tuple[str, ...]
+    rows: NDArray[np.int64]
+    #: A class, "unknown", or "set aside" for a row with no usable frequency.
+    labels: Labels
+    probabilities: Array
+    #: True for the rows declared healthy. They keep that label, and are neither counted nor scored.
+    known: NDArray[np.bool_]
+    #: The positions that put the rows in time order.
+    order: NDArray[np.intp]
+    checks: tuple[Check, ...]
+    target: str
+    #: Saves, and labels further records of this bridge.
+    classifier: "Classifier"
+    times: NDArray[np.datetime64] | None = None
+    #: The target's own labels, read for scoring only; "" where a row has none.
+    truth: Labels | None = None
+    sources: tuple[str, ...] = ()
+    #: Before and after alignment.
+    views: tuple[FeatureView, ...] = ()
+    #: (epochs, 2): a DANN's label and domain accuracy.
+    history: Array | None = None
+    #: (classes, modes): each damage class's change of frequency in per cent, as expected and as found.
+    shifts: tuple[pd.DataFrame, pd.DataFrame] | None = None
+
+    @cached_property
+    def judged(self) -> NDArray[np.bool_]:
+        """True for the rows that the classifier labelled."""
+        return ~self.known & (self.labels != SET_ASIDE)
+
+    @cached_property
+    def changed(self) -> bool | None:
+        """Whether more rows are other than healthy than false alarms explain; None if none was judged."""
+        alarms = (self.labels != HEALTHY)[self.order][self.judged[self.order]]
+        if not len(alarms):
+            return None
+        many = binom.sf(alarms.sum() - 1, len(alarms), FALSE_ALARMS) < 0.001
+        return bool(many or pd.Series(alarms).rolling(SPELL).mean().max() >= SPELL_SHARE)
+
+    @property
+    def verdict(self) -> Verdict:
+        return (
+            "fail" if self.changed else "pass" if self._latest() == HEALTHY and not self._recent() else "warn"
+        )
+
+    @property
+    def finding(self) -> str:
+        if self.changed is None:
+            return "No verdict: every row is declared healthy, or was set aside."
+        counts = self.summary()["rows"].drop(HEALTHY).sort_values(ascending=False, kind="stable")
+        counts, total = counts[counts > 0], int(self.judged.sum())
+        if counts.empty:
+            return f"No damage found: every row is labelled healthy ({total:,} in all)."
+        listed = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        verb = "is" if counts.sum() == 1 else "are"
+        tally = f"{counts.sum():,} of {total:,} rows {verb} not healthy ({listed})"
+        if not self.changed and self._recent():
+            return f"Too early to say: {tally}, the latest among them. More records will tell."
+        if not self.changed:
+            return f"No lasting damage found: {tally}, which false alarms can explain."
+        opening = "A change unlike every known class" if counts.index[0] == UNKNOWN else "Damage found"
+        latest = self._latest()
+        return f"{opening}: {tally}. The latest rows are mostly {'healthy' if latest == HEALTHY else latest}."
+
+    def _last(self, count: int) -> Labels:
+        return self.labels[self.order[self.judged[self.order]][-count:]]
+
+    def _latest(self) -> str | None:
+        last = self._last(SPELL)
+        return str(pd.Series(last[::-1]).value_counts(sort=False).idxmax()) if len(last) else None
+
+    def _recent(self) -> bool:
+        """Whether the record ends on alarms."""
+        return bool((self._last(2) != HEALTHY).all())
+
+    def summary(self) -> pd.DataFrame:
+        """For each class, the rows judged to be of it, their share, and their mean probability."""
+        table = []
+        for column, name in enumerate(self.classes):
+            chosen = self.probabilities[self.judged & (self.labels == name), column]
+            share = len(chosen) / max(int(self.judged.sum()), 1)
+            table.append((len(chosen), share, chosen.mean() if len(chosen) else np.nan))
+        return pd.DataFrame(table, pd.Index(self.classes, name="class"), ["rows", "share", "probability"])
+
+    def predictions(self) -> pd.DataFrame:
+        """`row, label, p_<class>…`, then `known_healthy` and, if the records have them, `time`."""
+        table = pd.DataFrame({"row": self.rows, "label": self.labels})
+        table[[f"p_{name}" for name in self.classes]] = self.probabilities.round(8)
+        table["known_healthy"] = self.known.astype(int)
+        return table if self.times is None else table.assign(time=self.times)
+
+    @cached_property
+    def confusion(self) -> pd.DataFrame | None:
+        """Judged rows by true class (down) and label (across); None without true labels."""
+        if self.truth is None or not (scored := self.judged & (self.truth != "")).any():
+            return None
+        table = pd.crosstab(
+            pd.Series(self.truth[scored], name="true"), pd.Series(self.labels[scored], name="label")
+        )
+        down = sorted(table.index, key=lambda name: (*self.classes, name).index(name))
+        return table.reindex(index=down, columns=list(self.classes), fill_value=0)
+
+    @property
+    def macro_f1(self) -> float | None:
+        """The mean F1 of the true classes. The right label for a class that no source has is "unknown"."""
+        if self.confusion is None:
+            return None
+        table = self.confusion.groupby(lambda name: name if name in self.classes else UNKNOWN).sum()
+        table = table.reindex(columns=table.columns.union(table.index), fill_value=0)
+        return float(
+            np.mean([2 * table.at[k, k] / (table.loc[k].sum() + table[k].sum()) for k in table.index])
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """A short summary, ready for JSON."""
+        return {
+            "method": self.method,
+            "modes": list(self.modes),
+            "finding": self.finding,
+            "changed": self.changed,
+            "latest": self._latest(),
+            "rows": {str(name): int(count) for name, count in self.summary()["rows"].items()},
+            "known_healthy": int(self.known.sum()),
+            "set_aside": int((self.labels == SET_ASIDE).sum()),
+            "macro_f1": self.macro_f1,
+            "checks": [vars(check) for check in self.checks],
+        }
+
+    def plot(self) -> "Figure":
+        """Each row's class, and its probability, through time."""
+        from twin.report.classification import timeline
+
+        return timeline(self)
+
+    def plot_features(self) -> "Figure":
+        """Source and target rows before and after alignment."""
+        from twin.report.classification import features
+
+        return features(self)
+
+    def plot_training(self) -> "Figure":
+        """A DANN's label and domain accuracy by epoch."""
+        from twin.report.classification import training
+
+        return training(self)
