@@ -17,9 +17,9 @@ from twin.results.base import Array
 MIN_VALUES = 5
 #: Records drift further in time to come than they did within the reference.
 CAUTION = 1.5
-#: Standard deviations of ln f over seasons that the reference never saw: what is left of them after
-#: correcting for temperature, and their whole effect.
-DRIFT, SEASONS = 0.005, 0.015
+#: Standard deviations of ln f over seasons that the reference never saw: the least and most that is left
+#: of them after correcting for temperature, and their whole effect.
+DRIFT, SEASONS = (0.004, 0.01), 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +33,8 @@ class Baseline:
     level: Array
     #: (rows, modes) ln f less `level`, NaN where unusable.
     residuals: Array
-    #: The share of frost's stiffening that differs from one frost to the next.
-    fickleness: float
+    #: The share of frost's stiffening that the line misses in the reference.
+    frost_error: float
     #: What no thermometer explains changes slowly from record to record, and is not just noise.
     drifts: bool
 
@@ -48,9 +48,8 @@ class Baseline:
         stiffened = np.isfinite(residuals) & (np.abs(frost) > 0.01)
         excess = np.where(stiffened, residuals**2 - environment.scatter**2, 0).sum(axis=0)
         share = np.sqrt(np.max(excess / np.fmax((frost**2 * stiffened).sum(axis=0), FLOOR), initial=0))
-        fickleness = float(np.clip(2 * share, 0.1, 1))
         slow = isinstance(environment.weather, JointVariation) or drifts(residuals)
-        return cls(environment, corrected, level, residuals, fickleness, slow)
+        return cls(environment, corrected, level, residuals, float(share), slow)
 
     @property
     def records(self) -> Records:
@@ -60,6 +59,19 @@ class Baseline:
     def counts(self) -> Array:
         """How many usable values each mode has."""
         return np.isfinite(self.residuals).sum(axis=0)
+
+    @property
+    def fickleness(self) -> float:
+        """The share of its stiffening by which a frost to come may differ: a reference holds only a few."""
+        return float(np.clip(2 * self.frost_error, 0.1, 1))
+
+    def departures(self, corrected: Corrected) -> Array:
+        """(rows, modes): ln f less `level`, for the modes whose scatter the reference shows."""
+        return np.where(self.counts >= MIN_VALUES, corrected.logs - self.level, np.nan)
+
+    def steadiness(self, corrected: Corrected) -> Array:
+        """(rows, modes) from 0 to 1: the usual variance of one record over its variance in that frost."""
+        return _weights(corrected.frost, self.frost_error, self.environment.scatter)
 
     def weights(self, corrected: Corrected) -> Array:
         """(rows, modes) from 0 to 1: frozen records count for less, as no two frosts stiffen alike."""
@@ -88,40 +100,38 @@ class Baseline:
         after = np.searchsorted(rows, records.rows)
         nearest = rows[np.clip([after - 1, after], 0, len(rows) - 1)]
         away = np.abs(records.rows - nearest).min(axis=0)
-        # Without dates, all that is known is how far off a row is, against the reference's own length.
-        share = away / len(rows)
-        if self.records.times is not None and records.times is not None:
-            seen = pd.DatetimeIndex(self.records.times).dayofyear.dropna().unique().to_numpy(int)
-            apart = np.abs(np.arange(367)[:, None] - seen)
-            days = np.minimum(apart, 366 - apart).min(axis=1, initial=366)
-            day = pd.DatetimeIndex(records.times).dayofyear.fillna(0).to_numpy(int)
-            share = np.where(day > 0, days[day] / 90, share)
-            if self.environment.covered is None or len(rows) < 200:
-                return np.minimum(share, 1)
-        # A reference that shows no drift vouches for records a few times its own length away.
-        return np.minimum(share, 1) * (self.drifts or away > max(3 * len(rows), 300))
+        # Judged against the reference's own length; one without drift vouches for a few times that.
+        far = np.minimum(away / len(rows), 1) * (self.drifts or away > max(3 * len(rows), 300))
+        if self.records.times is None or records.times is None:
+            return far
+        seen = pd.DatetimeIndex(self.records.times).day_of_year.dropna().unique().to_numpy(int)
+        apart = np.abs(np.arange(367)[:, None] - seen)
+        days = np.minimum(apart, 366 - apart).min(axis=1, initial=366)
+        season = np.minimum(days / 90, 1)[pd.DatetimeIndex(records.times).day_of_year.fillna(0).astype(int)]
+        explained = self.environment.covered is not None and len(rows) >= 200 and not self.drifts
+        return np.maximum(far * (days > 7).mean(), 0 if explained else season * ~np.isnat(records.times))
 
     @property
     def drift(self) -> Array:
-        """The covariance of the wander, in wholly unseen seasons, that the reference was too short to show."""
-        return (
-            self._shared(2 * DRIFT if self.environment.covered is None else DRIFT) + self.environment.hidden
-        )
+        """The covariance of the wander in wholly unseen seasons; noisier modes drift more."""
+        if self.environment.covered is None:
+            return self._shared(DRIFT[1]) + self.environment.hidden
+        return self._shared(np.clip(2 * self.environment.scatter, *DRIFT))
 
     def may_be_weather(self, records: Records, change: Array, matrix: Array) -> bool:
-        """Whether, with no temperatures, unseen seasons could explain a `change` that stands out from `matrix`."""
+        """Whether, with no temperatures, unseen seasons could explain a change beyond `matrix`."""
         if self.environment.covered is not None or np.isnan(change).all():
             return False
         seasons = self.unseen(records).mean() * (self._shared(SEASONS) + 3**2 * self.environment.hidden)
-        notable, impossible = chi2.ppf([0.95, 0.999], np.isfinite(change).sum())
+        notable, impossible = chi2.ppf([0.9, 0.999], np.isfinite(change).sum())
         # A few hours of an unseen season explain nothing.
         felt = seasons.diagonal().max() > 0.002**2
         stands_out = distance(change, matrix) > notable
         return bool(felt and stands_out and distance(change, matrix + seasons) < impossible)
 
-    def _shared(self, deviation: float) -> Array:
+    def _shared(self, deviation: float | Array) -> Array:
         """A covariance of which half is common to all modes, as the weather's is."""
-        return deviation**2 * (1 + np.eye(len(self.level))) / 2
+        return np.outer(deviation, deviation) * (1 + np.eye(len(self.level))) / 2
 
 
 def weighted_mean(values: Array, weights: Array) -> Array:

@@ -60,6 +60,7 @@ def compare(
         *stray_check(baseline.corrected, now),
         *_modes(baseline, now, change),
         *_steadiness(baseline, now, stated, change),
+        *_sensitivity(change, matrix),
     ]
     return Observations(np.exp(baseline.level), error, change, matrix, tuple(checks))
 
@@ -103,7 +104,7 @@ def _cover(baseline: Baseline, now: Corrected, change: Array, matrix: Array) -> 
             "Temperature",
             "fail",
             "The frequencies have moved, but no further than the seasons can move them, and the records hold "
-            "no temperature. Add a temperature column, or give a dated reference that spans this time of year.",
+            "no temperature. Add a temperature column, or give a dated reference of a whole year.",
         )
     else:
         yield cover_check(baseline, now)
@@ -124,9 +125,8 @@ def cover_check(baseline: Baseline, now: Corrected) -> Check:
     covers = f"the reference's {low:.1f} to {high:.1f}\u00a0°C"
     if not aside:
         return Check("Temperature", "pass", f"All {total:,} records lie within or close to {covers}.")
-    causes = [f"{aside - blank:,} lie outside {covers}"] * (aside > blank)
-    causes += [f"{blank:,} have no temperature"] * (blank > 0)
-    sentence = f"{aside:,} of {total:,} records are set aside: {' and '.join(causes)}."
+    causes = [f"lie outside {covers}"] * (aside > blank) + ["have no temperature"] * (blank > 0)
+    sentence = f"{aside:,} of {total:,} records are set aside, as they {' or '.join(causes)}."
     if total - aside >= min(max(MIN_SHARE * total, MIN_VALUES), 100, total / 2):
         return Check("Temperature", "pass" if aside <= 0.1 * total else "warn", sentence)
     if blank == total:
@@ -162,6 +162,18 @@ def _modes(baseline: Baseline, now: Corrected, change: Array) -> Iterator[Check]
         yield Check("Modes", "fail", f"The current period does not hold the reference's modes: {fault}.")
     elif lost.any():
         yield Check("Modes", "warn", f"Too few values in one of the periods to use {', '.join(names[lost])}.")
+
+
+def _sensitivity(change: Array, matrix: Array) -> Iterator[Check]:
+    """No finding means little where only a great change could have been seen."""
+    least = 3 * np.sqrt(matrix.diagonal()[np.isfinite(change)])
+    if least.size and least.min() > 0.025:
+        yield Check(
+            "Sensitivity",
+            "warn",
+            f"A change of under {100 * least.min():.1f}\u00a0% in frequency could pass unnoticed. A longer "
+            "reference, with temperatures, would show smaller ones.",
+        )
 
 
 def _steadiness(baseline: Baseline, now: Corrected, stated: Array, change: Array) -> Iterator[Check]:

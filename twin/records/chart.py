@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.stats import f
 
 from twin.errors import InputError
-from twin.records.baseline import MIN_VALUES, Baseline
+from twin.records.baseline import Baseline
 from twin.records.change import cover_check, stray_check
 from twin.records.environment import Corrected
 from twin.records.events import AddedMass, without_mass
@@ -42,9 +42,11 @@ def chart(
     order = order[~left_out[order]]
     now = baseline.environment.correct(lighter[order])
     known = in_reference[order]
-    residuals = np.where(baseline.counts >= MIN_VALUES, now.logs - baseline.level, np.nan)
-    # Records in frost scatter more.
-    calmed = residuals * np.sqrt(baseline.weights(now))
+    # The newest values have not had the time to come back, so none of them is called stray.
+    newest = np.logical_and.accumulate(now.stray[::-1])[::-1] & ~known[:, None]
+    now = replace(now, stray=now.stray & ~newest)
+    residuals, steadiness = baseline.departures(now), baseline.steadiness(now)
+    calmed = residuals * np.sqrt(steadiness)
     scatter = covariance(calmed[known])
     doubts = [
         (mass.carried(now.records) != (mass.carried(baseline.records).mean() > 0.5), mass.covariance)
@@ -52,12 +54,17 @@ def chart(
     ]
     score = scores(calmed, scatter, doubts, baseline.drift, baseline.unseen(now.records))
     threshold = _threshold(score[known], int(np.isfinite(residuals).any(axis=0).sum()))
-    changes = []
-    for change, stretch, matrix in lasting_changes(
-        baseline, now.records, calmed, residuals, score > threshold, known, doubts
-    ):
-        weather = baseline.may_be_weather(now.records[stretch], np.log1p(change.shift), matrix)
-        changes.append(replace(change, may_be_weather=weather))
+    # A quiet record in hard frost is no sign that a change has passed.
+    telling = np.isfinite(score) & ((steadiness.mean(axis=1) > 0.3) | (score > threshold))
+    later = np.arange(len(score)) > np.flatnonzero(known)[-1]
+    changes = [
+        change
+        for rows, latest in ((~known & ~later, False), (later, True))
+        for change in lasting_changes(
+            baseline, now, np.flatnonzero(rows & telling), score > threshold, doubts, latest
+        )
+    ]
+    caveats = _caveats(now[later], telling[later], score[later] / threshold, baseline)
 
     def placed(values: Array) -> Array:
         whole = np.full((len(records), *values.shape[1:]), np.nan)
@@ -79,7 +86,8 @@ def chart(
         threshold=threshold,
         in_reference=in_reference,
         changes=tuple(changes),
-        checks=tuple(_checks(baseline, now, known, score, threshold, int(left_out.sum()))),
+        checks=tuple(_checks(baseline, now, known, int(left_out.sum()))),
+        caveats=tuple(caveats),
         dependence=None if grid is None else (grid, baseline.environment.expected(grid)),
         events=tuple((name, int(rows[0])) for name, rows in firsts if len(rows)),
     )
@@ -93,9 +101,7 @@ def _threshold(reference: Array, modes: int) -> float:
     return float(max(np.nanquantile(reference, 1 - FALSE_ALARMS), limit))
 
 
-def _checks(
-    baseline: Baseline, now: Corrected, known: Mask, score: Array, threshold: float, left_out: int
-) -> Iterator[Check]:
+def _checks(baseline: Baseline, now: Corrected, known: Mask, left_out: int) -> Iterator[Check]:
     if not known.all():
         yield cover_check(baseline, now[~known])
     yield from stray_check(now)
@@ -103,14 +109,27 @@ def _checks(
         yield Check("Events", "pass", f"{left_out:,} records are left out, as the study asks.")
     if now.records.times is not None and not np.isnat(now.records.times).all():
         yield _continuity(pd.Series(now.records.times).dropna())
-    blind = len(score) - 1 - int(np.flatnonzero(np.isfinite(score))[-1])
-    if blind >= max(MIN_REFERENCE, 0.05 * (~known).sum()) and np.isfinite(score[~known]).any():
-        yield Check(
-            "Latest records",
-            "warn",
-            f"None of the last {blind:,} records can be judged, so the finding holds only up to row "
-            f"{now.records.rows[-blind - 1]}.",
-        )
+
+
+def _caveats(after: Corrected, telling: Mask, excess: Array, baseline: Baseline) -> Iterator[str]:
+    """What the newest records leave open."""
+    if not telling.any():
+        if np.isfinite(excess).any():
+            yield "All the records after the reference were made in hard frost, which hides a change."
+        return
+    rows, enough = after.records.rows, max(MIN_REFERENCE, 0.05 * len(telling))
+    last = int(np.flatnonzero(telling)[-1])
+    if len(rows) - 1 - last >= enough:
+        yield f"This holds up to row {rows[last]}; the {len(rows) - 1 - last:,} since cannot be judged."
+    run = int(np.logical_and.accumulate(excess[telling][::-1] > 1).sum())
+    if run >= 3 or excess[last] > 3:
+        newest = f"{run} newest records raise" if run > 1 else "newest record raises"
+        yield f"The {newest} an alarm; it is too soon to tell whether that lasts."
+    for mode in np.flatnonzero(baseline.counts > len(baseline.records) / 2):
+        since = int(np.logical_and.accumulate(np.isnan(after.logs[telling, mode])[::-1]).sum())
+        if since >= 2 * enough:
+            first = rows[telling][-since]
+            yield f"f{mode + 1} is missing from row {first} on; a mode that moves far is often lost."
 
 
 def _continuity(times: pd.Series) -> Check:

@@ -174,7 +174,7 @@ class Environment:
 
     @property
     def hidden(self) -> Array:
-        """The covariance of the changes that would pass for weather, where no thermometer tells them apart."""
+        """The covariance of the changes that pass for weather where there is no thermometer."""
         loadings = self.weather.loadings if isinstance(self.weather, JointVariation) else 0 * self.scatter
         return self.swing**2 * np.outer(loadings, loadings)
 

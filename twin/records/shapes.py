@@ -167,7 +167,7 @@ def _complex(column: pd.Series, source: str) -> np.ndarray:
             values[place] = complex(text.iloc[place].lower().replace("i", "j").replace("+-", "-"))
         except ValueError:
             raise InputError(
-                f"{source}: row {column.index[place]}, column '{column.name}': write a complex value like 0.5-0.1j"
+                f"{source}: row {column.index[place]}, column '{column.name}': write it like 0.5-0.1j"
             ) from None
     return values
 
@@ -212,9 +212,7 @@ def _from_universal(
 def _nodes(geometry: list[dict], motions: list[pd.DataFrame], file: Path) -> pd.DataFrame:
     """A sensor for each node and axis that moves, at the positions in the file itself."""
     if not geometry:
-        raise InputError(
-            f"{file}: holds no positions (data set 15 or 2411); give sensors, a table of node, x, y, z, direction"
-        )
+        raise InputError(f"{file}: holds no positions; give sensors, a table of node, x, y, z and direction")
     moves = pd.concat(motions).abs().groupby(level=0).max() > 0
     rows = [
         (str(int(node)), [*place, *np.eye(3)[axis]])

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.linalg import eigh
 from scipy.stats import chi2
 
 from twin.records.baseline import MIN_VALUES, Baseline
-from twin.records.records import Records
+from twin.records.environment import Corrected
 from twin.records.robust import patterns_of
 from twin.records.rows import Mask
 from twin.results.base import Array
@@ -44,56 +45,49 @@ def scores(residuals: Array, scatter: Array, doubts: Doubts, drift: Array, unsee
 
 
 def lasting_changes(
-    baseline: Baseline,
-    records: Records,
-    calmed: Array,
-    residuals: Array,
-    alarm: Mask,
-    known: Mask,
-    doubts: Doubts,
-) -> Iterator[tuple[LastingChange, np.ndarray, Array]]:
-    """Each change, the positions of its records, and the covariance of its size were the bridge unchanged.
+    baseline: Baseline, now: Corrected, judged: NDArray[np.intp], alarm: Mask, doubts: Doubts, latest: bool
+) -> Iterator[LastingChange]:
+    """The changes among the records at the positions `judged`, which are the `latest` or earlier ones.
 
     A change lasts if most records raise an alarm for a while, or if their level over a longer while
-    stands further off than the reference wandered. `records` are in time order.
+    stands further off than the reference wandered. `now` is in time order.
     """
-    judged = np.flatnonzero(~known & np.isfinite(residuals).any(axis=1))
-    brief = int(np.clip(known.sum() // 10, MIN_VALUES, 48))
-    long = int(np.clip(known.sum() // 10, 2 * MIN_VALUES, 300))
     if len(judged) < MIN_VALUES:
         return
-    values = pd.DataFrame(calmed[judged])
-    doubts = [(carried[judged], matrix) for carried, matrix in doubts]
-    wander, unseen = baseline.wander(long), baseline.unseen(records)[judged]
+    now, doubts = now[judged], [(carried[judged], matrix) for carried, matrix in doubts]
+    brief = int(np.clip(len(baseline.records) // 10, MIN_VALUES, 48))
+    long = int(np.clip(len(baseline.records) // 10, 2 * MIN_VALUES, 300))
+    residuals = baseline.departures(now)
+    values = pd.DataFrame(residuals * np.sqrt(baseline.steadiness(now)))
+    wander, unseen = baseline.wander(long), baseline.unseen(now.records)
     level = values.rolling(long, center=True, min_periods=long // 2).median().to_numpy()
     limit = chi2.isf(1e-4, np.isfinite(baseline.level).sum())
-    away = (scores(level, wander, doubts, baseline.drift, unseen) > limit) & (np.abs(level) > SMALLEST).any(
-        axis=1
-    )
+    away = scores(level, wander, doubts, baseline.drift, unseen) > limit
+    away &= (np.abs(level) > SMALLEST).any(axis=1)
     alarming = pd.Series(alarm[judged]).rolling(brief, center=True, min_periods=1).mean() > 0.5
     changed = np.zeros(len(judged), bool)
     for start, stop in _runs(away | alarming.to_numpy(), long):
         changed[slice(*_edges(values, wander, start, stop, long))] = True
-    for start, stop in _runs(changed, brief):
-        ongoing = len(judged) - stop < brief
-        if stop - start < min(brief, len(judged)) // (2 if ongoing else 1) or stop - start < MIN_VALUES:
+    runs = _runs(changed, brief)
+    for start, stop in runs:
+        ongoing = latest and stop == runs[-1][1] and len(judged) - stop < min(brief, (stop - start) / 2)
+        shift = pd.DataFrame(residuals[start:stop]).median().to_numpy()
+        if stop - start < max(brief // (2 if ongoing else 1), MIN_VALUES) or np.nanmax(abs(shift)) < SMALLEST:
             continue
-        stretch = judged[start:stop]
-        shift = pd.DataFrame(residuals[stretch]).median().to_numpy()
         matrix = sum((extra for carried, extra in doubts if carried[start:stop].mean() > 0.5), wander)
         matrix = matrix + unseen[start:stop].mean() * baseline.drift
         size = np.nan_to_num(np.abs(shift) / np.sqrt(matrix.diagonal()))
-        if np.nanmax(np.abs(shift)) < SMALLEST:
-            continue
-        time = None if records.times is None else pd.Timestamp(records.times[stretch[0]])
-        change = LastingChange(
-            row=int(records.rows[stretch[0]]),
-            time=None if pd.isna(time) else time,
-            last_row=None if ongoing else int(records.rows[stretch[-1]]),
+        stretch = now.records[start:stop]
+        yield LastingChange(
+            row=int(stretch.rows[0]),
+            time=None
+            if stretch.times is None or np.isnat(stretch.times[0])
+            else pd.Timestamp(stretch.times[0]),
+            last_row=None if ongoing else int(stretch.rows[-1]),
             shift=np.expm1(shift),
-            moved=size >= min(3, 0.7 * size.max()),
+            moved=size >= min(2, 0.7 * size.max()),
+            may_be_weather=baseline.may_be_weather(stretch, shift, matrix),
         )
-        yield change, stretch, matrix
 
 
 def _runs(flags: Mask, lull: int) -> list[tuple[int, int]]:

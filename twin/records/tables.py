@@ -27,11 +27,12 @@ _HEAD = 200  # the header lies within this many rows of the top
 
 _VALUE = re.compile(r"[-+−(]?[.,]?\d[\d.,:/\sTZeE+-]*\)?|nan", re.IGNORECASE)
 _UNIT = re.compile(
-    r"[\[(].*[\])]|[-–]+|%|m?hz|1/s|rad/s(ec)?|(°|º|deg(rees?)?)? ?[cfk]|celsius|°|deg|[mck]?m|m?s|sec|m?g|kg|t"
+    r"[\[(].*[\])]|[-–]+|%|m?hz|1/s|rad/s(ec)?"
+    r"|(°|º|deg(rees?)?)? ?[cfk]|celsius|°|deg|[mck]?m|m?s|sec|m?g|kg|t"
     r"|m/s.?[2²]|years?|days?|utc|units?|text|date|time|ts|rn|smp|avg|[€$£]|eur|usd|chf|[ymdhs:/. -]{5,}",
     re.IGNORECASE,
 )
-_TOTAL = r"(?i)((grand )?totals?|sum|summe|gesamt|mean|average|mittelwert|median|std|st\.? ?dev|count)\.?:?"
+_TOTAL = r"(?i)((grand )?totals?|sum|summe|gesamt|mean|average|mittelwert|median|std|st\.? ?dev)\.?:?"
 
 type Recogniser = Callable[[str], object]
 

@@ -29,7 +29,7 @@ class _Track:
 
 
 def track(windows: Sequence[Sequence[Peak]], near: Sequence[float] | None, count: int | None) -> Array:
-    """(windows, modes) in Hz: the modes `near` these frequencies, else the `count` clearest, else all clear ones."""
+    """(windows, modes) in Hz: the modes `near` these, else the `count` clearest, else all clear ones."""
     found = _follow(windows, [], CLEAR)
     common = [line for line in found if len(line.peaks) >= len(windows) / 4]
     starts = [float(np.median([peak.frequency for peak in line.peaks.values()][:5])) for line in common]

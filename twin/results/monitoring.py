@@ -67,6 +67,8 @@ class Monitoring(Result):
     in_reference: NDArray[np.bool_]
     changes: tuple[LastingChange, ...]
     checks: tuple[Check, ...]
+    #: What the newest records leave open, in sentences.
+    caveats: tuple[str, ...] = ()
     #: The learned dependence: temperatures in °C, and the expected frequencies (temperatures, modes).
     dependence: tuple[Array, Array] | None = None
     #: Declared additions of mass: each one's name and first data row.
@@ -95,7 +97,7 @@ class Monitoring(Result):
         """One of "fail" (the bridge has changed), "warn" (cannot tell, or it passed) and "pass"."""
         if self.change and not self.change.may_be_weather:
             return "fail"
-        doubt = self.changes or self._blind or not self._judged.any()
+        doubt = self.changes or self.caveats or self._blind or not self._judged.any()
         return "warn" if doubt else "pass"
 
     @property
@@ -127,11 +129,13 @@ class Monitoring(Result):
         alarms = f"{self.alarm[self._judged].sum():,} of {self._judged.sum():,} records outside the reference"
         if self.changes:
             last = self.changes[-1]
-            return (
-                f"The frequencies are back at their reference level, after a {last.direction} from "
-                f"{last.start} to row {last.last_row}: {last.size}. {alarms} raised an alarm."
+            headline = (
+                f"A {last.direction} in frequency lasted from {last.start} to row {last.last_row}, and has "
+                f"passed: {last.size}."
             )
-        return f"No lasting change was found. {alarms} raised an alarm."
+        else:
+            headline = "No lasting change was found."
+        return " ".join([headline, *self.caveats, f"{alarms} raised an alarm."])
 
     def summary(self) -> pd.DataFrame:
         """For the reference and for the other rows: how many were there, usable and alarming."""
@@ -147,7 +151,7 @@ class Monitoring(Result):
         return pd.DataFrame(table).T
 
     def availability(self) -> pd.DataFrame:
-        """For each mode: its reference frequency in Hz, and the shares of records that hold it and can use it."""
+        """Each mode's reference frequency in Hz, and the shares of records where it is there and usable."""
         return pd.DataFrame(
             {
                 "reference": self.level,

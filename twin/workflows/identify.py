@@ -30,10 +30,10 @@ def identify(
     date_order: DateOrder | None = None,
     progress: Progress = silent,
 ) -> Records:
-    """The natural frequencies in each `window` seconds of accelerations: files, or an array (samples, sensors).
+    """The natural frequencies in each `window` seconds of files, or of an array (samples, sensors).
 
     `rate` in Hz is needed where there are no times. The columns are the modes `near` the given
-    frequencies, else the `count` clearest modes, else all clear ones. A mode that a window does not show is NaN.
+    frequencies, else the `count` clearest modes, else all clear ones. A missed mode is NaN.
     """
     for name, values in (("rate", [rate]), ("window", [window]), ("count", [count]), ("near", near or [])):
         if not all(value is None or 0 < value < np.inf for value in values):

@@ -20,6 +20,12 @@ OUTPUTS = ("report.html", "scores.csv")
 def monitor(records: Records | pd.DataFrame | str | Path, reference: str | Records) -> Monitoring:
     """Score every record against the `reference`: ROWS such as "1:3000", or a selection of `records`."""
     records = records if isinstance(records, Records) else read_records(records)
+    usual = records.summary()["median"].dropna()
+    if len(usual) > 1 and usual.max() < 2 and usual.is_monotonic_decreasing:
+        raise InputError(
+            f"{records.source}: the columns fall from f1 on, as periods in seconds do; give frequencies in "
+            "Hz, or head the columns 'Period 1 [s]', …"
+        )
     if isinstance(reference, str):
         return chart(records, records.mask(reference))
     chosen = np.isin(records.rows, reference.rows)

@@ -80,7 +80,7 @@ class Event(Table):
         starts = (self.date is not None) + (self.row is not None)
         if (sizes, starts) != (1, 1) and (sizes or starts or self.leave_out is None):
             raise ValueError(
-                "an event needs leave_out, or a date (or row) and one of mass_per_metre, total_mass and asphalt"
+                "give leave_out, or a date (or row) and one of mass_per_metre, total_mass and asphalt"
             )
         if abs(self.asphalt or 0) > 0.5:
             raise ValueError(f"asphalt is a thickness in metres, so 0.05 for 50 mm, not {self.asphalt:g}")
@@ -256,9 +256,7 @@ def _mass(
     known = mass_shift(per_metre)[: len(shift)]
     shift[: len(known)] = known
     if not np.nanmax(np.abs(shift)) < 0.25:
-        raise InputError(
-            f"the event '{event.name}' adds {per_metre:,.0f} kg/m, too much for this deck; check its unit"
-        )
+        raise InputError(f"the event '{event.name}' adds {per_metre:,.0f} kg/m, too much for this deck")
     if event.row:
         after = records.rows >= event.row
     else:
@@ -285,7 +283,7 @@ def _declared(masses: Sequence[AddedMass], left_out: int) -> Iterator[Check]:
 def _windows(
     table: PeriodsTable, records: Records, reference: Mask, current: Mask | None
 ) -> list[tuple[str, Mask]]:
-    """The label and rows of each window. Regular ones run from the reference's end to the current period's."""
+    """Each window's label and rows. Regular ones run from the reference to the current period's end."""
     if table.windows is None:
         return []
     if isinstance(table.windows, tuple):
