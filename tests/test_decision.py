@@ -81,10 +81,15 @@ def test_the_defaults_advise_as_an_owner_would():
     assert leave[1] == pytest.approx(3 * leave[0])
 
 
-@pytest.mark.parametrize(("remaining", "action"), [(0.999, "do nothing"), (0.9, "repair"), (0.4, "repair")])
-def test_a_monitored_bridge_gets_a_decision(remaining, action):
+@pytest.mark.parametrize(
+    ("remaining", "detected", "action"),
+    [(0.999, 0.2, "do nothing"), (0.97, 1, "inspect"), (0.9, 1, "repair"), (0.4, None, "repair")],
+)
+def test_a_monitored_bridge_gets_a_decision_and_detected_damage_is_never_left(remaining, detected, action):
     condition = Quantity("condition", "stiffness", np.full(10, remaining))
-    decision = decide(SimpleNamespace(name="A", quantities=(condition,)))
+    decision = decide(SimpleNamespace(name="A", quantities=(condition,), damage_probability=detected))
+    assert decision.levels.sum() == pytest.approx(1)
+    assert ("severe in one place" in decision.finding) == (action == "inspect")
     assert decision.action == action
     assert "instrument" not in decision.expected_costs
     assert decision.flip is not None
@@ -93,7 +98,7 @@ def test_a_monitored_bridge_gets_a_decision(remaining, action):
 
 
 def test_no_verdict_gives_no_decision():
-    posterior = SimpleNamespace(name="A", quantities=())
+    posterior = SimpleNamespace(name="A", quantities=(), damage_probability=None)
     for bridge in (posterior, transfer(posterior)):
         with pytest.raises(InputError, match="gave no verdict"):
             decide(bridge)

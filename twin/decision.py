@@ -6,6 +6,7 @@ of those two is cheaper, so an inspection beats both exactly when it is worth mo
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Annotated, Any
 
@@ -29,6 +30,7 @@ from twin.results.levels import (
     shares,
     why_no_condition,
 )
+from twin.results.quantity import Quantity
 from twin.results.transfer import Transfer
 
 #: Keeps every product of a cost and a consequence finite.
@@ -176,6 +178,29 @@ def decide_all(
     ]
 
 
+def decide_monitored(
+    name: str,
+    condition: Quantity,
+    detected: float | None,
+    consequence: float,
+    costs: Costs,
+    edges: Sequence[float] = STIFFNESS_EDGES,
+) -> Decision:
+    """A monitored bridge's decision; `detected` is the probability that damage has lowered its frequencies.
+
+    `condition` averages a loss over every zone of its kind, so a deep local one can pass for sound. Damage
+    that shows only in the frequencies is therefore given even odds of being in L3 or L4 where it lies.
+    """
+    levels = shares(condition, edges)
+    local = max((detected or 0.0) - float(levels @ DAMAGED), 0.0) / 2
+    if local > 1e-12:
+        levels[~DAMAGED] *= 1 - local / levels[~DAMAGED].sum()
+        levels[3:5] += local / 2
+    decision = decide_all([name], levels[None], [consequence], costs, monitored=True)[0]
+    note = "Its frequencies show a loss that is slight on average, but may be severe in one place."
+    return replace(decision, note=note) if local > 0.25 else decision
+
+
 def decide(
     bridge: Transfer | Monitored | ArrayLike,
     *,
@@ -200,6 +225,5 @@ def decide(
             raise InputError(
                 f"{bridge.name} can have no decision, because {why_no_condition(bridge.quantities)}"
             )
-        levels = shares(condition, STIFFNESS_EDGES)
-        return decide_all([bridge.name], levels[None], [consequence], table, monitored=True)[0]
+        return decide_monitored(bridge.name, condition, bridge.damage_probability, consequence, table)
     return decide_all(["the bridge"], distribution(bridge, LEVELS)[None], [consequence], table)[0]

@@ -187,6 +187,7 @@ def test_an_inspection_finds_the_right_level_as_often_as_stated(reliability):
 def test_draws_are_binned_and_a_worse_sibling_has_less_stiffness_but_more_mass():
     posterior = SimpleNamespace(
         name="A",
+        damage_probability=1.0,
         quantities=(
             Quantity("modulus", "parameter", np.array([35.0]), (30, 40)),
             Quantity("mass", "parameter", np.array([0.5]), (0, 1), higher_is_better=False),

@@ -18,6 +18,7 @@ from twin.workflows.fleet_ranking import rank
 from twin.workflows.inventory import Member, read_inventory
 from twin.workflows.output import write_csv
 from twin.workflows.siblings import DecisionTable, NetworkTable, plan_siblings
+from twin.workflows.study import Study
 
 GIRDER = SimpleNamespace(structural_type="girder", material="concrete")
 PLAN = plan_siblings([], NetworkTable(), DecisionTable(), study=Path("study.toml"), bridge=GIRDER)
@@ -165,3 +166,14 @@ def test_the_users_word_lets_another_type_through(ranked):
     fleet = ranked("name,resembles,type,Transfer holds?\nA,north,steel truss,Yes\n")
     assert "A" in costs(fleet)
     assert [check.verdict for check in fleet.checks] == ["warn"]
+
+
+def test_tables_pairs_and_an_inventory_of_format_1_open():
+    folder = Path(__file__).parents[1] / "formats/1/fleet"
+    study = Study.load(folder / "study.toml")
+    assert study.siblings.network.tables.external[0, 1] == pytest.approx([0.7, 0.25, 0.05])
+    assert folder / "pairs.csv" in study.inputs()
+    listed = read_inventory(folder / "inventory.csv", [Member("north", study.name, study.siblings)])
+    mill, ferry = listed.siblings["north"]
+    assert (mill.inspection.found, mill.consequence, ferry.environment) == ("L4", 2, (1, 0, 0))
+    assert mill.overall[0] > 0.9

@@ -59,7 +59,7 @@ def transfer(
 @commands.command()
 def fleet(
     studies: Annotated[
-        list[Path], typer.Argument(metavar="STUDY.toml...", help="One for each monitored bridge.")
+        list[Path], typer.Argument(metavar="STUDY.toml", help="One for each monitored bridge.")
     ],
     output: Folder,
     inventory: Annotated[

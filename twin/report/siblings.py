@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 
 from twin.report import siblings_figures as figures
-from twin.results.decision import ACTIONS, Decision, cost
+from twin.results.decision import ACTIONS, Decision, cost, tally
 from twin.results.levels import LEVELS
 from twin.results.siblings import Sibling, Siblings
 
@@ -63,6 +63,5 @@ def sentences(result: Siblings) -> list[str]:
     if len(ranked) <= FEATURED + 1:
         return [each.sentence for each in ranked]
     rest = [each.decision.action for each in ranked[FEATURED:] if each.decision]
-    counts = ", ".join(f"{action} for {rest.count(action)}" for action in reversed(ACTIONS) if action in rest)
-    last = f"For the other {len(rest)} siblings, the best action is to {counts}."
+    last = f"Of the other {len(rest)} siblings, it is best to {tally(rest)}."
     return [*(each.sentence for each in ranked[:FEATURED]), last]

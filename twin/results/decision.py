@@ -1,6 +1,6 @@
 """What to do about one bridge."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +16,16 @@ ACTIONS = ("do nothing", "inspect", "instrument", "repair")
 
 
 def cost(value: float) -> str:
-    """A cost as text, in whatever unit: 1,250 or 12.50 or 0.0125."""
-    return f"{value:.3g}" if 1e-4 < value < 0.1 else f"{value:,.{0 if value >= 1000 else 2}f}"
+    """A cost as text, in whatever unit: 1,250 or 12.50 or 0.013."""
+    return f"{value:.2g}" if 0.001 <= value < 0.1 else f"{value:,.{0 if value >= 1000 else 2}f}"
+
+
+def tally(actions: Sequence[str]) -> str:
+    """Many bridges' actions in a few words: repair 2, inspect 5 and leave 31."""
+    counts = [
+        f"{a.replace('do nothing', 'leave')} {actions.count(a):,}" for a in ACTIONS[::-1] if a in actions
+    ]
+    return " and ".join(filter(None, (", ".join(counts[:-1]), *counts[-1:])))
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,7 @@ class Decision(Result):
     #: The nearest flips below and above `damage_probability`, where there are any.
     below: Flip | None
     above: Flip | None
+    note: str = ""
 
     @property
     def flip(self) -> Flip | None:
@@ -73,8 +82,9 @@ class Decision(Result):
         return (
             f"For {self.name}, the best action is to {self.action}, at a damage probability of "
             f"{percent(self.damage_probability)}. {change} The value of an inspection is "
-            f"{cost(self.value_of_inspection)}, {worth} its price of {cost(self.price_of_inspection)}."
-        )
+            f"{cost(self.value_of_inspection)}, {worth} its price of {cost(self.price_of_inspection)}. "
+            f"{self.note}"
+        ).rstrip()
 
     def summary(self) -> pd.DataFrame:
         """Each action's expected cost."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from twin.results.base import Check, Result, percent
-from twin.results.decision import ACTIONS, Decision, cost
+from twin.results.decision import ACTIONS, Decision, cost, tally
 from twin.results.levels import LEVELS
 
 if TYPE_CHECKING:
@@ -108,15 +108,14 @@ class Fleet(Result):
 
     def _tally(self) -> str:
         actions = [place.decision.action for place in self.places]
-        counts = ", ".join(f"{a} for {actions.count(a):,}" for a in reversed(ACTIONS) if a in actions)
         visit = next((place.decision for place in self.places if place.decision.action == "inspect"), None)
         worth = (
-            f" The first to inspect is {visit.name}, where it is worth {cost(visit.value_of_inspection)} "
+            f" Inspect {visit.name} first: the visit is worth {cost(visit.value_of_inspection)} "
             f"against a price of {cost(visit.price_of_inspection)}."
             if visit
             else ""
         )
-        return f"Of the {len(actions):,} ranked, the best action is to {counts}.{worth}"
+        return f"Of the {len(actions):,} ranked, it is best to {tally(actions)}.{worth}"
 
     @property
     def finding(self) -> str:

@@ -33,6 +33,9 @@ class Monitored(Protocol):
     @property
     def quantities(self) -> tuple[Quantity, ...]: ...
 
+    @property
+    def damage_probability(self) -> float | None: ...
+
 
 def shares(quantity: Quantity, edges: Sequence[float]) -> Array:
     """The share of the draws in each of the seven levels."""

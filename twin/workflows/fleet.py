@@ -1,5 +1,6 @@
 """`twin fleet`: assess many studies, and rank all their bridges."""
 
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -75,9 +76,11 @@ def fleet(
 
     progress("Ranking")
     runs, quantities = [], {}
-    for member in members:
+    for member, path in zip(members, paths, strict=True):
         if member.label in faults:
-            runs.append(StudyRun(member.label, member.name, "failed", fault=faults[member.label]))
+            # A page that is passed on should not give away its author's folders.
+            fault = faults[member.label].replace(f"{path.parent}{os.sep}", "")
+            runs.append(StudyRun(member.label, member.name, "failed", fault=fault))
             continue
         job = jobs[member.label]
         posterior = Posterior.load(job.folder / "posterior.nc")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from twin.network.carry import RULED_OUT
-from twin.results.base import Check, percent
+from twin.results.base import Check
 from twin.results.fleet import Entry, Fleet, StudyRun
 from twin.results.levels import condition_of, why_no_condition
 from twin.results.quantity import Quantity
@@ -29,10 +29,8 @@ def _entries(
             Entry(each.name, member.name, member.label, None, note) for each in siblings
         ]
 
-    own, note = plan.own_decision(member.name, quantities), ""
-    if own and (run.damage_probability or 0) > 0.5 > own.damage_probability:
-        note = f"Its frequencies show a smaller loss (probability {percent(run.damage_probability or 0)})."
-    entries = [Entry(member.name, None, member.label, own, note)]
+    own = plan.own_decision(member.name, quantities, run.damage_probability)
+    entries = [Entry(member.name, None, member.label, own, own.note if own else "")]
     if siblings:
         levels = plan.levels(siblings, plan.network.five_levels(condition))
         possible = ~np.isnan(levels[:, 0])

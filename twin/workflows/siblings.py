@@ -1,7 +1,7 @@
 """A study's transfers and decisions: checked before any sampling, worked out after it.
 
 plan = plan_siblings(unmonitored, network, decision, study=path, bridge=bridge)
-siblings = plan.run(posterior.name, posterior.quantities)
+siblings = plan.run(posterior.name, posterior.quantities, posterior.damage_probability)
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from fem_models import Bridge
-from twin.decision import Consequence, Costs, decide_all
+from twin.decision import Consequence, Costs, decide_all, decide_monitored
 from twin.errors import InputError, suggest
 from twin.network.carry import RULED_OUT, Network
 from twin.network.inference import infer
@@ -19,7 +19,7 @@ from twin.network.learning import Pair, learn
 from twin.network.tables import DEFAULT, MESBAHI
 from twin.results.base import Array, Check
 from twin.results.decision import Decision
-from twin.results.levels import condition_of, shares, why_no_condition
+from twin.results.levels import condition_of, why_no_condition
 from twin.results.quantity import Quantity
 from twin.results.siblings import Sibling, Siblings
 from twin.workflows.siblings_sheet import read_sheet
@@ -51,11 +51,14 @@ class SiblingPlan:
     #: The names of the siblings that are not known to be built like the monitored bridge.
     unchecked: tuple[str, ...]
 
-    def run(self, name: str, quantities: Sequence[Quantity]) -> Siblings:
-        """The transfers and decisions that follow from the posterior of the monitored bridge `name`."""
+    def run(self, name: str, quantities: Sequence[Quantity], detected: float | None = None) -> Siblings:
+        """The transfers and decisions that follow from the posterior of the monitored bridge `name`.
+
+        `detected` is that posterior's `damage_probability`.
+        """
         transfers = [self.network.carry(each.name, quantities, each) for each in self.unmonitored]
         decisions: Sequence[Decision | None] = [None] * len(transfers)
-        own = self.own_decision(name, quantities)
+        own = self.own_decision(name, quantities, detected)
         if own and transfers:
             decisions = self.decisions(self.unmonitored, np.array([each.levels for each in transfers]))
         transfer_checks = (self.tables_check, likeness_check(self.unchecked)) if transfers else ()
@@ -73,13 +76,15 @@ class SiblingPlan:
             checks=(*transfer_checks, *self.costs.checks),
         )
 
-    def own_decision(self, name: str, quantities: Sequence[Quantity]) -> Decision | None:
+    def own_decision(
+        self, name: str, quantities: Sequence[Quantity], detected: float | None
+    ) -> Decision | None:
         """The monitored bridge's decision, if its condition is known."""
         condition = condition_of(quantities)
         if condition is None:
             return None
-        levels = shares(condition, self.network.stiffness_edges)[None]
-        return decide_all([name], levels, [self.consequence], self.costs, monitored=True)[0]
+        edges = self.network.stiffness_edges
+        return decide_monitored(name, condition, detected, self.consequence, self.costs, edges)
 
     def levels(self, siblings: Sequence[Unmonitored], monitored: Array) -> Array:
         """[sibling, level] of `condition`, given θ1's posterior; NaN for evidence that is ruled out."""
