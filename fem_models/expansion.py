@@ -7,6 +7,7 @@ on Leja points, until the polynomial meets OpenSees at points that it was not fi
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -36,22 +37,17 @@ class Polynomials:
     #: (terms, variables)
     degrees: NDArray[np.intp]
 
-    def _factors(self, points: NDArray, variable: int) -> NDArray:
-        nodes, degrees = self.nodes[variable], self.degrees[:, variable]
-        table = np.ones((len(points), degrees.max() + 1), dtype=points.dtype)
-        for degree in range(1, table.shape[1]):
-            earlier = nodes[:degree]
-            table[:, degree] = ((points[:, variable, None] - earlier) / (nodes[degree] - earlier)).prod(
-                axis=1
-            )
-        return table[:, degrees]
+    @cached_property
+    def _heights(self) -> Array:
+        """(variables, degrees): each Newton polynomial at its own node, before scaling."""
+        nodes = self.nodes[:, : self.degrees.max() + 1]
+        return np.column_stack([(nodes[:, [d]] - nodes[:, :d]).prod(axis=1) for d in range(nodes.shape[1])])
 
     def __call__(self, points: NDArray) -> NDArray:
         """(points, terms)"""
-        weights = np.ones((len(points), len(self.degrees)), dtype=points.dtype)
-        for variable in range(len(self.nodes)):
-            weights *= self._factors(points, variable)
-        return weights
+        gaps = points[:, :, None] - self.nodes[:, : self._heights.shape[1] - 1]
+        table = np.cumulative_prod(gaps, axis=2, include_initial=True) / self._heights
+        return table[:, np.arange(len(self.nodes)), self.degrees].prod(axis=2)
 
     def gradient(self, point: Array) -> Array:
         """(variables, terms), exact by a complex step."""

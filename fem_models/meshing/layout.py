@@ -38,6 +38,9 @@ class Layout:
         cuts = list(bridge.stations)
         edges = [x for zone in bridge.zones for x in (zone.x_start, zone.x_end)]
         edges += [x for each in damage for x in (each.x_start, each.x_end)]
+        if deck.haunch:
+            ends = [x + side * deck.haunch.length for x in bridge.stations[1:-1] for side in (-1, 1)]
+            edges += [x for x in ends if 0 < x < bridge.length]
         for x in [*edges, *(mass.x for mass in bridge.masses)]:
             if min(abs(x - cut) for cut in cuts) > SLIVER:
                 cuts.append(x)

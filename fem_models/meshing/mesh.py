@@ -73,10 +73,13 @@ class Mesh:
         moduli = (float(modulus), float(modulus / (2 + 2 * poisson)))
         self.tagged("element", "elasticBeamColumn", *ends, area, *moduli, *moments, axes)
 
-    def link(self, first: int, second: int) -> None:
+    def link(self, first: int, second: int, hinged: bool = False) -> None:
+        """Join two nodes rigidly; if `hinged`, they may still turn apart about the line between them."""
         # Sized by its length so that its stiffness is a polynomial in that length, and easy to interpolate.
         length = dist(self.points[first], self.points[second])
-        self.beam((first, second), RIGID_MODULUS, 0.0, length, length, length**3, length**3)
+        self.beam(
+            (first, second), RIGID_MODULUS, 0.0, length, 0.0 if hinged else length, length**3, length**3
+        )
 
     def arm(self, node: int, y: float, z: float) -> int:
         """A node at this point of the same cross-section, that moves rigidly with `node`."""

@@ -113,14 +113,14 @@ class ShellDeck(DeckMesh):
                 self._lump(line, deck.density * deck.cross_beam_thickness * width * (z[0] - z[-1]) / 2)
         return grid
 
-    def _stiffen(self, nodes: list[int]) -> None:
+    def _stiffen(self, nodes: list[int], hinged: bool = False) -> None:
         # A moment that entered a shell at one node would meet a stiffness that depends on the mesh.
         for pair in pairwise(nodes):
-            self.mesh.link(*pair)
+            self.mesh.link(*pair, hinged)
 
     def seat(self, row: list[int], clamped: bool) -> int:
         grid = self._cross_beam(row)
-        self._stiffen([line[-1] for line in grid])
+        self._stiffen([line[-1] for line in grid], hinged=not clamped)  # so that the section can warp
         for line in grid if clamped else []:
             self._stiffen(line)
         return grid[len(grid) // 2][-1]

@@ -1,8 +1,9 @@
 """Sampling a step until its posterior can be trusted.
 
-The sampler runs on a surface, which is refitted until it agrees with the reduced model at the draws, and
-dropped if it will not. NUTS chains never cross between separate modes, so their draws must also agree with
-a sweep: importance sampling of the whole prior. Where they do not, SMC takes over.
+The sampler runs on a surface, which is refitted until it agrees with the reduced model at the draws. Where
+modes veer it may not, and then the draws are reweighted on the reduced model or, failing that, taken on it.
+NUTS chains never cross between separate modes of a posterior, so their draws must also agree with a sweep:
+importance sampling of the whole prior. Where they do not, SMC takes over.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from scipy.special import logsumexp, softmax
 
 from twin.results.base import Array, Progress
 from twin.updating.model import Step
-from twin.updating.samplers import Run, nuts, smc
+from twin.updating.samplers import CHAINS, KEPT, Run, nuts, smc
 from twin.updating.surface import Surface
 from twin.updating.unknowns import Parameters, Unknowns
 
@@ -24,7 +25,8 @@ SWEEP = 100_000  # draws from the prior
 MIN_SWEEP_ESS = 50
 CHECKED = 160  # posterior draws at which the surface meets the reduced model
 MAX_SURFACE_ERROR = 0.03  # in any probability
-REFITS = 3
+MAX_CORRECTABLE = 0.4  # beyond this error, too few draws would survive resampling
+MAX_REFITS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,7 @@ class Inference:
     outputs: Array
     #: Over the prior, from a surface that is fitted to all of it.
     prior: Sweep
-    #: The most by which the surface moves any probability; 0 if the sampler ran on the reduced model.
+    #: The most by which the surface moves any probability; 0 if the draws follow the reduced model itself.
     surface_error: float
     #: Whether the sweep bears the run out; None if it could not tell.
     confirmed: bool | None
@@ -95,7 +97,7 @@ class _Search:
         self.fitted = [(values, step.response(values))]
         self.draws = _prior_draws(step.unknowns, seed)
         self._fit()
-        self.prior, self.refits = self.sweep, 0
+        self.prior, self.last_error, self.hopeless = self.sweep, np.inf, False
 
     def _fit(self) -> None:
         values, outputs = (np.vstack(each) for each in zip(*self.fitted, strict=True))
@@ -111,31 +113,51 @@ class _Search:
         return run.flat[self.generator.choice(len(run.flat), min(count, len(run.flat)), replace=False)]
 
     def sample(self, rung: str) -> Inference:
-        """One rung of the ladder, on the surface for as long as it can be made to fit."""
+        """One rung of the ladder."""
         step = self.step
-        while self.refits <= REFITS:
+        while not self.hopeless:
             run = self._draw(rung, self.surface)
             values = self._some(run, CHECKED)
             exact = step.response(values)
             correction = step.likelihood(exact) - step.likelihood(self.surface(values))
             error = float(np.abs(softmax(correction) - 1 / CHECKED).sum() / 2)
             if error <= MAX_SURFACE_ERROR:
-                evidence = run.log_evidence
-                if evidence is None and self.sweep.ess >= MIN_SWEEP_ESS:
-                    evidence = logsumexp(self.sweep.log_likelihood) - np.log(SWEEP)
-                if evidence is not None:
-                    evidence = float(evidence + logsumexp(correction) - np.log(CHECKED))
+                evidence = self._evidence(run, correction)
                 return Inference(
                     step, run, self.surface(run.flat), self.prior, error, self.sweep.agrees(run), evidence
                 )
+            stalled = error > 0.7 * self.last_error or len(self.fitted) > MAX_REFITS
+            if stalled and error <= MAX_CORRECTABLE:
+                return self._corrected(run)
+            self.hopeless, self.last_error = len(self.fitted) > MAX_REFITS, error
             more = np.vstack(
                 [self._some(run, self.count // 2), self.sweep.likely(self.count // 3, self.generator)]
             )
-            self.fitted += [(values, exact), (more, step.response(more))]
-            self.refits += 1
+            self.fitted.append((np.vstack([values, more]), np.vstack([exact, step.response(more)])))
             self._fit()
         run = self._draw(rung, None)
         return Inference(step, run, step.response(run.flat), self.prior, 0.0, None, run.log_evidence)
+
+    def _corrected(self, run: Run) -> Inference:
+        """Resample each chain by how much likelier its draws are on the reduced model than on the surface."""
+        exact = self.step.response(run.flat)
+        correction = self.step.likelihood(exact) - self.step.likelihood(self.surface(run.flat))
+        totals = softmax(correction.reshape(CHAINS, KEPT), axis=1).cumsum(axis=1)
+        # In order, so that copies stand together and the effective sample size counts them once.
+        kept = np.array([np.searchsorted(total, (np.arange(KEPT) + 0.5) / KEPT) for total in totals])
+        outputs = np.take_along_axis(exact.reshape(CHAINS, KEPT, -1), kept[..., None], axis=1).reshape(
+            len(exact), -1
+        )
+        evidence = self._evidence(run, correction)
+        return Inference(
+            self.step, run.resampled(kept), outputs, self.prior, 0.0, self.sweep.agrees(run), evidence
+        )
+
+    def _evidence(self, run: Run, correction: Array) -> float | None:
+        evidence = run.log_evidence
+        if evidence is None and self.sweep.ess >= MIN_SWEEP_ESS:
+            evidence = logsumexp(self.sweep.log_likelihood) - np.log(SWEEP)
+        return None if evidence is None else float(evidence + logsumexp(correction) - np.log(len(correction)))
 
     def _draw(self, rung: str, surface: Surface | None) -> Run:
         if rung == "SMC":

@@ -5,7 +5,8 @@ import warnings
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,13 +29,9 @@ class Run:
     """Draws as (chain, draw, …), with their diagnostics."""
 
     sampler: str
-    #: The PyMC model's free variables.
-    variables: dict[str, Array]
-    #: The parameters or losses that those stand for.
+    #: The parameters or the losses.
     values: Array
     statistics: dict[str, Any]
-    r_hat: float
-    ess_bulk: float
     divergences: int
     log_evidence: float | None = None
 
@@ -42,29 +39,30 @@ class Run:
     def flat(self) -> Array:
         return self.values.reshape(-1, self.values.shape[-1])
 
+    @cached_property
+    def r_hat(self) -> float:
+        with np.errstate(all="ignore"):  # a stuck chain has no variance
+            worst = array_stats.rhat(self.values, chain_axis=0, draw_axis=1).max()
+        return float(np.nan_to_num(worst, nan=99, posinf=99))
+
+    @cached_property
+    def ess_bulk(self) -> float:
+        with np.errstate(all="ignore"):
+            return float(np.nan_to_num(array_stats.ess(self.values, chain_axis=0, draw_axis=1).min()))
+
     @property
     def converged(self) -> bool:
         few = self.divergences <= MAX_DIVERGING * CHAINS * KEPT
         return self.r_hat <= MAX_R_HAT and self.ess_bulk >= MIN_ESS and few
 
+    def resampled(self, kept: np.ndarray) -> "Run":
+        """The run with only these draws of each chain."""
+        index = (np.arange(len(kept))[:, None], kept)
+        statistics = {name: each[index] for name, each in self.statistics.items()}
+        return replace(self, values=self.values[index], statistics=statistics)
 
-def _run(
-    sampler: str,
-    step: Step,
-    draws: dict[str, Array],
-    statistics: dict[str, Any],
-    evidence: float | None = None,
-) -> Run:
-    stride = next(iter(draws.values())).shape[1] // KEPT
-    divergences = int(np.sum(statistics.get("diverging", 0)))
-    draws, statistics = (
-        {name: each[:, ::stride] for name, each in group.items()} for group in (draws, statistics)
-    )
-    values = step.unknowns.values(draws)
-    with np.errstate(all="ignore"):  # a stuck chain has no variance
-        r_hat = np.nan_to_num(array_stats.rhat(values, chain_axis=0, draw_axis=1), nan=99, posinf=99).max()
-        ess = np.nan_to_num(array_stats.ess(values, chain_axis=0, draw_axis=1, method="bulk")).min()
-    return Run(sampler, draws, values, statistics, float(r_hat), float(ess), divergences, evidence)
+    def thinned(self) -> "Run":
+        return self.resampled(np.tile(np.arange(KEPT) * (self.values.shape[1] // KEPT), (CHAINS, 1)))
 
 
 @contextmanager
@@ -109,7 +107,9 @@ def nuts(step: Step, surface: Surface | None, seed: int, long: bool = False) -> 
     if trace.posterior.sizes["draw"] < draws or any(np.isnan(each).any() for each in posterior.values()):
         raise KeyboardInterrupt  # nutpie swallows it, and returns what it has
     statistics = {name: trace.sample_stats[name].to_numpy() for name in ("diverging", "energy", "n_steps")}
-    return _run("NUTS", step, posterior, statistics)
+    return Run(
+        "NUTS", step.unknowns.values(posterior), statistics, int(statistics["diverging"].sum())
+    ).thinned()
 
 
 def smc(step: Step, surface: Surface | None, seed: int) -> Run:
@@ -134,4 +134,4 @@ def smc(step: Step, surface: Surface | None, seed: int) -> Run:
     }
     evidences = [np.asarray(stages, float)[-1] for stages in trace.report.log_marginal_likelihood]
     evidence = logsumexp(evidences) - np.log(CHAINS) + step.likelihood.log_constant
-    return _run("SMC", step, posterior, {}, float(evidence))
+    return Run("SMC", step.unknowns.values(posterior), {}, 0, float(evidence)).thinned()

@@ -43,7 +43,7 @@ def assess(
         study.file.title or f"Assessment of {study.name}",
         study.file.note,
         posterior,
-        study.siblings.run(posterior.name, posterior.quantities),
+        study.siblings.run(posterior.name, posterior.quantities, posterior.damage_probability),
         periods.monitoring,
         classification,
         seed,
