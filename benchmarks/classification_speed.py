@@ -87,7 +87,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         simulate_scenarios(bridges[0], healthy=1000, samples=600).to_csv(Path(folder, "a.csv"), index=False)
         simulate_scenarios(bridges[1], noise=0.001, seed=1).to_csv(Path(folder, "b.csv"), index=False)
-        command = ["-m", "twin", "classify", "--source", "a.csv", "--target", "b.csv", "--healthy", "1:50", "-o", "out"]
+        command = ["-m", "twin", "classify", "--source=a.csv", "--target=b.csv", "--healthy=1:50", "-o", "c"]
         for extra in ([], ["--target-bridge", "s101"]):
             start = time.perf_counter()
             subprocess.run([sys.executable, *command, *extra], cwd=folder, check=True, capture_output=True)

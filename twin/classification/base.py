@@ -18,7 +18,7 @@ from twin.results.classification import HEALTHY, SET_ASIDE, UNKNOWN, Labels
 
 type Mask = NDArray[np.bool_]
 
-MAX_CLASSES = 20
+MAX_CLASSES, MAX_MODES = 20, 12
 MIN_HEALTHY = 5
 CHUNK = 10_000  # rows labelled at a time, to bound memory
 
@@ -65,6 +65,10 @@ class TransferClassifier(ClassifierMixin, BaseEstimator, ABC):
         sources, `groups` names each row's bridge. `simulated` is (rows, labels) from the target's own model.
         """
         rows, labels = _frequencies(X, "the source"), np.asarray(y, dtype=str)
+        if rows.shape[1] > MAX_MODES:
+            raise InputError(
+                f"{rows.shape[1]} modes are more than the limit of {MAX_MODES}; choose among them"
+            )
         self.n_features_in_ = rows.shape[1]
         bridge = np.zeros(len(rows)) if groups is None else np.asarray(groups)
         if labels.shape != (len(rows),) or bridge.shape != labels.shape:

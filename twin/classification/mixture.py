@@ -177,7 +177,7 @@ def _like_healthy(state: Membership, alone: Groups, prior: Prior) -> Mask:
     drifted = distances(prior.drift + alone.scatter / 100) < chi2.isf(0.01, modes)
     for group in np.flatnonzero(squares < chi2.isf(SIGNIFICANCE, modes)):
         claimed = density[:, group] > density[:, 0]
-        sides = np.isin(members, (0, group)) & ~rows.known, rows.known
+        sides = ((members == 0) | (members == group)) & ~rows.known, rows.known
         table = [[(side & claimed).sum(), (side & ~claimed).sum()] for side in sides]
         healthy[group] |= drifted[group] or fisher_exact(table, alternative="greater").pvalue > SIGNIFICANCE
     return healthy

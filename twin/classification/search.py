@@ -13,9 +13,10 @@ from twin.classification.groups import LEAST_SCATTER, Groups, Membership, Rows, 
 from twin.classification.shifts import NAMELESS, Names, Prior, spread
 
 STARTS, SEEDS = 3, 4  # growths from the healthy group alone, and tries at each new group
-BEAM = 12  # namings kept while the groups are named one by one
+BEAM = 60  # namings kept while the groups are named one by one, times the number of groups
+CANDIDATES = 5  # classes tried for each group
 WINDOW = 5.0  # accounts whose log evidence is further below the best are dropped
-MOST_ACCOUNTS, MOST_EXPLORED = 8, 5
+MOST_ACCOUNTS, MOST_EXPLORED = 8, 8
 PROGRESSING_ODDS = 0.5
 RULED_OUT = 20.0  # log odds
 SAME_GROUP = 3.0  # standard deviations
@@ -45,7 +46,7 @@ def accounts(rows: Rows, healthy: Groups, prior: Prior, rng: np.random.Generator
     for progressing in (False, True) * STARTS:
         search.grow(replace(healthy, progressing=progressing), rng)
     explored: list[Account] = []
-    for _ in range(MOST_EXPLORED + len(prior.classes)):
+    for _ in range(MOST_EXPLORED):
         fresh = [account for account in search.best()[:3] if not any(account is old for old in explored)]
         if not fresh:
             break
@@ -58,6 +59,7 @@ class _Search:
     def __init__(self, rows: Rows, prior: Prior) -> None:
         self.rows, self.prior = rows, prior
         self.found: list[Account] = []
+        self.renamed: list[Membership] = []
 
     def best(self) -> list[Account]:
         ranked = sorted(self.found, key=lambda account: -account.evidence)
@@ -106,16 +108,24 @@ class _Search:
 
     def rename(self, state: Membership) -> None:
         """Refit the groups under their likeliest names."""
+        if any(
+            _same(state, old) and state.groups.progressing == old.groups.progressing for old in self.renamed
+        ):
+            return
+        self.renamed.append(state)
         count = len(state.groups.names)
         beam: list[tuple[float, Names]] = [(0.0, (0,) + (NAMELESS,) * (count - 1))]
         for group in 1 + np.argsort(-state.counts[1:count]):
+            shift = state.groups.means[group] - state.groups.means[0]
+            candidates = self.prior.candidates(shift, CANDIDATES)
             options = [
                 (*names[:group], name, *names[group + 1 :])
                 for _, names in beam
-                for name in (NAMELESS, *self.prior.classes)
+                for name in (NAMELESS, *candidates)
                 if name == NAMELESS or name not in names
             ]
-            beam = sorted(((self.weigh(state, names), names) for names in options), reverse=True)[:BEAM]
+            beam = sorted(((self.weigh(state, names), names) for names in options), reverse=True)
+            beam = beam[: max(BEAM // count, 2)]
         floor = max(beam[0][0] - WINDOW, self.best()[0].evidence - 4 * WINDOW)
         for evidence, names in beam[:MOST_ACCOUNTS]:
             if evidence > floor and names != state.groups.names:

@@ -154,6 +154,7 @@ class Prior:
     def of(self, names: Names) -> tuple[Array, Array]:
         """The mean and covariance of the groups' means, for each part of the mixture."""
         if names not in self._stacked:
+            self._stacked.clear()  # EM asks for the same names again and again, and then moves on
             modes = len(self.drift)
             rows = np.maximum(names, 0)
             index = (rows[:, None] * modes + np.arange(modes)).ravel()
@@ -163,6 +164,16 @@ class Prior:
             covariances = self.covariances[:, index[:, None], index] + block_diag(*extra) + baseline
             self._stacked[names] = self.shifts[:, rows].reshape(len(self.weights), -1), covariances
         return self._stacked[names]
+
+    def candidates(self, shift: Array, count: int) -> list[int]:
+        """The `count` classes that best explain a group's `shift`, taken alone."""
+        shape = (len(self.weights), *self.shifts.shape[1:] * 2)
+        spreads = np.einsum("pkikj->pkij", self.covariances.reshape(shape))[:, 1:] + 0.01 * np.eye(len(shift))
+        gaps = self.shifts[:, 1:] - shift
+        costs = (
+            np.einsum("pki,pkij,pkj->pk", gaps, np.linalg.inv(spreads), gaps) + np.linalg.slogdet(spreads)[1]
+        )
+        return (1 + np.argsort(costs.min(axis=0))[:count]).tolist()
 
     def update(self, names: Names, means: Array, gradient: Array, information: Array) -> "Posterior":
         """Combine with a log likelihood that has this gradient and curvature at `means`."""

@@ -103,13 +103,19 @@ class Classification(Result):
             return f"No lasting damage found: {tally}, which false alarms can explain."
         opening = "A change unlike every known class" if counts.index[0] == UNKNOWN else "Damage found"
         latest = self._latest()
-        return f"{opening}: {tally}. The latest rows are mostly {'healthy' if latest == HEALTHY else latest}."
+        ending = {HEALTHY: "mostly healthy", UNKNOWN: "of no known class"}.get(
+            str(latest), f"most like {latest}"
+        )
+        return f"{opening}: {tally}. The latest rows are {ending}."
 
     def _last(self, count: int) -> Labels:
         return self.labels[self.order[self.judged[self.order]][-count:]]
 
     def _latest(self) -> str | None:
+        """The commonest label of the latest rows; healthy only if most of them are."""
         last = self._last(SPELL)
+        if 2 * (last == HEALTHY).sum() <= len(last):
+            last = last[last != HEALTHY]
         return str(pd.Series(last[::-1]).value_counts(sort=False).idxmax()) if len(last) else None
 
     def _recent(self) -> bool:

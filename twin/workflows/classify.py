@@ -1,7 +1,6 @@
 """`twin classify`: label a bridge's records with damage classes learned on other bridges."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from sklearn.base import clone
 
 from fem_models import Bridge, simulate_scenarios
 from twin.classification import METHODS, TransferClassifier
-from twin.classification.base import MIN_HEALTHY, Mask, sample
+from twin.classification.base import Mask, sample
 from twin.classification.views import feature_views
 from twin.errors import InputError, suggest
 from twin.records import Records
@@ -28,6 +27,7 @@ from twin.workflows.classifier import (
     tidy_labels,
     with_modes,
 )
+from twin.workflows.classify_modes import check_order, choose_modes
 from twin.workflows.output import staged, write_csv
 
 OUTPUTS = ("report.html", "predictions.csv", "results.json", "classifier.json")
@@ -62,7 +62,7 @@ def classify(
     known = _known(records, healthy)
     bridge = Bridge.load(target_bridge) if isinstance(target_bridge, str | Path) else target_bridge
     baselines = [one[np.equal(np.asarray(one.labels), HEALTHY)] for one in sources]
-    chosen, notes = _modes(modes, [*baselines, records[known]], bridge)
+    chosen, about_modes = choose_modes(modes, [*baselines, records[known]], bridge)
     records = with_modes(records, chosen)
 
     rng = np.random.default_rng(seed)
@@ -70,6 +70,7 @@ def classify(
     kept = in_order[known[in_order]]
     reference = records[kept[sample(len(kept), MOST_REFERENCE, rng)]]
     frequencies, about_records = prepared(records, environment_of(reference))
+    notes = [check_order(baselines, reference, chosen) or about_modes]
     tables = [_without_temperature(with_modes(one, chosen)) for one in sources]
     names = [
         Path(one.source).name if one.source != "records" else f"source {number}"
@@ -90,7 +91,9 @@ def classify(
         labels,
         target=frequencies[in_order],
         healthy=known[in_order],
-        groups=np.repeat(np.arange(len(tables)), [len(table[1]) for table in tables]),
+        groups=np.repeat(
+            [f"source {number + 1}" for number in range(len(tables))], [len(table[1]) for table in tables]
+        ),
         simulated=simulated,
     )
     progress("Labelling the rows")
@@ -152,49 +155,6 @@ def _known(records: Records, healthy: str | slice | ArrayLike) -> Mask:
             f'healthy: give ROWS such as "1:100", a slice, or a mask of {len(known)} rows'
         ) from None
     return known
-
-
-def _modes(
-    asked: str | Sequence[str] | None, healthy: list[Records], bridge: Bridge | None
-) -> tuple[tuple[str, ...], list[Check]]:
-    """The modes to use: every table must have them in enough of its healthy rows."""
-    counts = [
-        (one.source, dict(zip(one.modes, np.isfinite(one.frequencies).sum(axis=0), strict=True)))
-        for one in healthy
-    ]
-
-    def lack(mode: str) -> str | None:
-        for name, count in counts:
-            if mode not in count:
-                return f"{name} has no {mode}; its modes are {', '.join(count)}"
-            if count[mode] < MIN_HEALTHY:
-                return (
-                    f"{name} has {mode} in {count[mode]} healthy rows, and at least {MIN_HEALTHY} are needed"
-                )
-        if bridge is not None and 0 < len(bridge.measured) < int(mode[1:]):
-            return f"the model of {bridge.name} lists no measured mode {mode}"
-        return None
-
-    if asked is None:
-        faults = {mode: lack(mode) for mode in healthy[-1].modes}
-        chosen = tuple(mode for mode, fault in faults.items() if not fault)
-        if not chosen:
-            raise InputError(f"no mode can be used: {faults['f1']}")
-    else:
-        words = re.split(r"[,;\s]+", asked if isinstance(asked, str) else ",".join(map(str, asked)))
-        numbers = [re.fullmatch(r"(?i)f?([1-9]\d?)", word) for word in words if word]
-        if not numbers or None in numbers:
-            raise InputError(
-                f"cannot read the modes '{asked}'; write them as f1,f2, whatever the columns' headers"
-            )
-        chosen = tuple(f"f{number}" for number in sorted({int(match[1]) for match in numbers if match}))
-        faults = {}
-        if fault := next(filter(None, map(lack, chosen)), None):
-            raise InputError(fault)
-    sentence = f"Used {', '.join(chosen)}, each taken to be the same kind of mode on every bridge."
-    if left := [mode for mode, fault in faults.items() if fault]:
-        sentence += f" Left out {', '.join(left)}: {faults[left[0]]}."
-    return chosen, [Check("Modes", "pass", sentence)]
 
 
 def _without_temperature(source: Records) -> tuple[Array, Labels]:
