@@ -74,9 +74,7 @@ def main() -> None:
         return
     data = Path(os.environ["TWIN_DATA"])
     z24 = monitor(data / "z24_monitoring.csv", "1:3000")
-    print(
-        f"Z24: alarms on {z24.alarm[3474:].mean():.1%} damaged, {z24.alarm[3000:3462].mean():.1%} healthy rows"
-    )
+    print(f"Z24: alarms {z24.alarm[3474:].mean():.1%} damaged, {z24.alarm[3000:3462].mean():.1%} healthy")
     print(z24.finding)
     print("Munich, Hz:", identify(data / "munich_acceleration.csv").frequencies[0].round(2))
 

@@ -140,5 +140,5 @@ def weighted_mean(values: Array, weights: Array) -> Array:
     return np.nansum(values * weights, axis=0) / np.where(total > 0, total, np.nan)
 
 
-def _weights(frost: Array, fickleness: float, scatter: Array) -> Array:
+def _weights(frost: np.ndarray, fickleness: float, scatter: Array) -> Array:
     return 1 / (1 + (fickleness * frost / np.fmax(scatter, 0.002)) ** 2)

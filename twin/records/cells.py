@@ -15,6 +15,7 @@ from twin.results.base import Array
 type DateOrder = Literal["dmy", "mdy"]
 type Times = NDArray[np.datetime64]
 
+_NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"
 _MISSING = (
     r"(?i)|[-+]?(nan|inf|infinity|∞)|nat|n\.?/?a\.?|n\.?d\.?|k\.?a\.?|<na>|null|none|nil|missing|no data"
     r"|err(or)?|[-–—?*./]+|#[\w/ ]+[!?]?|#+"
@@ -56,41 +57,41 @@ def numbers(column: pd.Series, source: object, *, large: bool = False) -> Array:
     A lone comma is a decimal mark. Pass `large` for quantities that run to thousands, such as costs:
     1,234 is then refused as ambiguous, unless another cell shows which mark the column uses.
     """
-    try:
-        values = column.astype("float64[pyarrow]" if column.dtype == "str" else float)
-        values = values.to_numpy(float, na_value=np.nan)
-    except (ValueError, TypeError):
-        values = _written_numbers(column, source, large)
+    if not pd.api.types.is_numeric_dtype(column):
+        column = _as_python_writes(texts(column), source, large)
+    values = column.astype(float).to_numpy()
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _written_numbers(column: pd.Series, source: object, large: bool) -> Array:
-    text = texts(column)
-    if not text.str.isascii().all():
-        text = text.str.normalize("NFKC")
-    text = text.mask(text.str.fullmatch(_MISSING))
+def _as_python_writes(text: pd.Series, source: object, large: bool) -> pd.Series:
+    written = text
+    # Nearly all cells are plain, so only the others are looked at closely.
+    odd = text[~text.str.fullmatch(_NUMBER)].str.normalize("NFKC")
+    odd = odd.mask(odd.str.fullmatch(_MISSING))
     for pattern, replacement in (
         (r"(?i)\s*(hz|[°o]\s?c|°|%)$|^'", ""),
         ("[−–]", "-"),
         (r"^\((.*)\)$", r"-\1"),
         (r"^(.*\d)-$", r"-\1"),
-        (r"(\d)[ '’](\d{3})", r"\1\2"),
-        (r"(\d)[ '’](\d{3})", r"\1\2"),
+        (r"[ '’](\d{3})", r"\1"),
     ):
-        text = text.str.replace(pattern, replacement, regex=True)
-    if text.str.contains(r",\d{3}[,.]").any():
+        odd = odd.str.replace(pattern, replacement, regex=True)
+    if len(odd):
+        text = text.mask(text.index.isin(odd.index), odd)
+    if odd.str.contains(r",\d{3}[,.]").any():
         text = text.str.replace(r",(\d{3})", r"\1", regex=True)
-    elif text.str.contains(r"\.\d{3}[,.]").any():
+    elif odd.str.contains(r"\.\d{3}[,.]").any():
         text = text.str.replace(r"\.(\d{3})", r"\1", regex=True)
     elif large:
         commas = text.str.contains(",", regex=False)
         if commas.any() and text[commas].str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
-            raise _refuse(column, commas, source, "may hold a decimal or a thousands comma; write it without")
-    text = text.str.replace(",", ".", regex=False)
-    bad = text.notna() & ~text.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-    if bad.any():
-        raise _refuse(column, bad, source, "is not a number; correct it, or empty the cell")
-    return text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+            raise _refuse(
+                written, commas, source, "may hold a decimal or a thousands comma; write it without"
+            )
+    changed = text[odd.index].dropna()
+    if not (good := changed.str.fullmatch(_NUMBER)).all():
+        raise _refuse(written, ~good, source, "is not a number; correct it, or empty the cell")
+    return text.str.replace(",", ".", regex=False)
 
 
 def dates(column: pd.Series, source: object, order: DateOrder | None = None) -> Times | None:
@@ -149,7 +150,9 @@ def _day_first(given: pd.Series, order: DateOrder | None) -> list[bool]:
         return [False]
     if order:
         return [order == "dmy"]
-    return [True] if given.str.match(r"\d\d?\.").any() else [True, False]
+    if given.str.match(r"\d\d?\.|1[3-9]\D|[23]\d\D").any():
+        return [True]
+    return [False] if given.str.match(r"\d\d?\D(1[3-9]|[23]\d)\D").any() else [True, False]
 
 
 def _parsed(text: pd.Series, day_first: bool) -> pd.Series:

@@ -15,7 +15,7 @@ from twin.records.events import AddedMass, without_mass
 from twin.records.records import Records
 from twin.records.robust import covariance
 from twin.records.rows import Mask
-from twin.records.stretches import lasting_changes, scores
+from twin.records.stretches import Doubts, lasting_changes, scores
 from twin.results.base import Array, Check
 from twin.results.monitoring import Monitoring
 
@@ -40,23 +40,20 @@ def chart(
         )
     order = records.time_order()
     order = order[~left_out[order]]
-    now = baseline.environment.correct(lighter[order])
+    now = baseline.environment.correct(lighter[_slice_if_whole(order, len(records))])
     known = in_reference[order]
     # The newest values have not had the time to come back, so none of them is called stray.
     newest = np.logical_and.accumulate(now.stray[::-1])[::-1] & ~known[:, None]
     now = replace(now, stray=now.stray & ~newest)
-    residuals, steadiness = baseline.departures(now), baseline.steadiness(now)
-    calmed = residuals * np.sqrt(steadiness)
-    scatter = covariance(calmed[known])
     doubts = [
         (mass.carried(now.records) != (mass.carried(baseline.records).mean() > 0.5), mass.covariance)
         for mass in masses
     ]
-    score = scores(calmed, scatter, doubts, baseline.drift, baseline.unseen(now.records))
-    threshold = _threshold(score[known], int(np.isfinite(residuals).any(axis=0).sum()))
+    score, threshold = _scores(baseline, now, known, doubts)
     # A quiet record in hard frost is no sign that a change has passed.
-    telling = np.isfinite(score) & ((steadiness.mean(axis=1) > 0.3) | (score > threshold))
-    later = np.arange(len(score)) > np.flatnonzero(known)[-1]
+    telling = np.isfinite(score) & ((baseline.steadiness(now).mean(axis=1) > 0.3) | (score > threshold))
+    end = np.flatnonzero(known)[-1] + 1
+    later = np.arange(len(score)) >= end
     changes = [
         change
         for rows, latest in ((~known & ~later, False), (later, True))
@@ -64,7 +61,8 @@ def chart(
             baseline, now, np.flatnonzero(rows & telling), score > threshold, doubts, latest
         )
     ]
-    caveats = _caveats(now[later], telling[later], score[later] / threshold, baseline)
+    caveats = tuple(_caveats(now[end:], telling[end:], score[end:] / threshold, baseline))
+    checks = tuple(_checks(baseline, now, known, int(left_out.sum())))
 
     def placed(values: Array) -> Array:
         whole = np.full((len(records), *values.shape[1:]), np.nan)
@@ -80,17 +78,28 @@ def chart(
         times=records.times,
         temperature=placed(now.temperature),
         raw=records.frequencies,
-        corrected=placed(np.exp(baseline.level + residuals)),
+        corrected=placed(np.exp(baseline.level + baseline.departures(now))),
         level=np.exp(baseline.level),
         score=placed(score),
         threshold=threshold,
         in_reference=in_reference,
         changes=tuple(changes),
-        checks=tuple(_checks(baseline, now, known, int(left_out.sum()))),
-        caveats=tuple(caveats),
+        checks=checks,
+        caveats=caveats,
         dependence=None if grid is None else (grid, baseline.environment.expected(grid)),
         events=tuple((name, int(rows[0])) for name, rows in firsts if len(rows)),
     )
+
+
+def _slice_if_whole(order: np.ndarray, count: int) -> np.ndarray | slice:
+    """A slice copies nothing, which tells on a million records."""
+    return slice(None) if np.array_equal(order, np.arange(count)) else order
+
+
+def _scores(baseline: Baseline, now: Corrected, known: Mask, doubts: Doubts) -> tuple[Array, float]:
+    calmed = baseline.departures(now) * np.sqrt(baseline.steadiness(now))
+    score = scores(calmed, covariance(calmed[known]), doubts, baseline.drift, baseline.unseen(now.records))
+    return score, _threshold(score[known], int(np.isfinite(calmed).any(axis=0).sum()))
 
 
 def _threshold(reference: Array, modes: int) -> float:

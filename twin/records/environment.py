@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twin.errors import InputError
 from twin.records.records import Records
@@ -43,7 +44,7 @@ class Corrected:
     #: (rows,) The temperature that the correction went by, in °C; NaN if there is none.
     temperature: Array
     #: (rows, modes) What frost had added to ln f: the least sure part of the correction.
-    frost: Array
+    frost: NDArray[np.float32]
 
     def __getitem__(self, which: np.ndarray | slice) -> "Corrected":
         arrays = (self.set_aside, self.stray, self.temperature, self.frost)
@@ -189,7 +190,7 @@ class Environment:
                 f"{records.source} has {len(records.modes)} modes and the reference {len(self.scatter)}; "
                 "they need the same"
             )
-        logs, frost = np.log(records.frequencies), np.zeros(records.frequencies.shape)
+        logs, frost = np.log(records.frequencies), np.zeros(records.frequencies.shape, np.float32)
         measured = isinstance(self.weather, Thermometers)
         set_aside, temperature = np.full(len(records), measured), np.full(len(records), np.nan)
         if self.weather is not None:
@@ -208,7 +209,7 @@ class Environment:
         order = records.time_order()
         stray = np.zeros(logs.shape, bool)
         stray[order] = strays(logs[order], self.scatter)
-        corrected = records if self.weather is None else replace(records, frequencies=np.exp(logs))
+        corrected = records if self.weather is None else replace(records, frequencies=np.exp(logs, out=logs))
         return Corrected(corrected, set_aside, stray, temperature, frost)
 
 

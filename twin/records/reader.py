@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow
 from numpy.typing import ArrayLike
 
 from twin.errors import InputError
@@ -65,7 +66,7 @@ def read_records(
     clock = None if time is None else [find_column(table, time, name)] if time else []
     celsius = read_temperatures(others if chosen is None else table, chosen, name)
     label = next(filter(columns.is_label, others), None)
-    return Records(
+    records = Records(
         frequencies,
         np.column_stack([np.empty((len(table), 0)), *celsius.values()]),
         np.arange(1, len(table) + 1),
@@ -74,6 +75,10 @@ def read_records(
         tuple(celsius),
         name,
     )
+    # pandas keeps text in Arrow, which would hold on to several times a long file's size.
+    del table, others
+    pyarrow.default_memory_pool().release_unused()
+    return records
 
 
 def as_table(source: pd.DataFrame | ArrayLike) -> pd.DataFrame:

@@ -54,19 +54,19 @@ def strays(logs: Array, scatter: Array) -> Mask:
     A brief excursion is stray beyond six times the scatter; one of up to a hundred records, beyond 12 %,
     which weather does not reach. A step that stays is never stray.
     """
-    found, near = np.zeros(logs.shape, bool), np.full(logs.shape, np.nan)
+    found, ways = np.zeros(logs.shape, bool), np.zeros(len(logs))
     for mode, column in enumerate(logs.T):
         there = np.flatnonzero(np.isfinite(column))
         if len(there) < 3:
             continue
         values = column[there]
-        near[there, mode] = values - _level(values, 11)
-        limit = max(6 * max(scatter[mode], spread(near[:, [mode]])[0]), 0.015)
+        near = values - _level(values, 11)
+        limit = max(6 * max(scatter[mode], spread(near[:, None])[0]), 0.015)
         far = np.abs(values - _level(values, 201)) > max(limit, _BEYOND_WEATHER)
-        found[there, mode] = (np.abs(near[there, mode]) > limit) | far
+        found[there, mode] = (np.abs(near) > limit) | far
+        ways[there] += np.sign(near) * (found[there, mode] & (np.abs(near) < _BEYOND_WEATHER))
     # Where most modes move a little and the same way, the bridge did move.
-    together = np.abs(np.where(found & (np.abs(near) < _BEYOND_WEATHER), np.sign(near), 0).sum(axis=1))
-    return found & (together <= np.maximum(np.isfinite(logs).sum(axis=1) / 2, 1))[:, None]
+    return found & (np.abs(ways) <= np.maximum(np.isfinite(logs).sum(axis=1) / 2, 1))[:, None]
 
 
 def _level(values: Array, window: int) -> Array:

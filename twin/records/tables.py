@@ -109,7 +109,7 @@ def _workbook(file: Path, sheet: str | int | None, known: Recogniser) -> pd.Data
 
 
 def _shown(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
 
 
 def _delimited(file: Path) -> pd.DataFrame:
@@ -137,7 +137,7 @@ def _delimited(file: Path) -> pd.DataFrame:
                 skipinitialspace=True,
                 chunksize=50_000,
             )
-            return pd.concat(chunks, ignore_index=True)
+            return pd.concat((chunk.apply(texts) for chunk in chunks), ignore_index=True)
     except (pd.errors.ParserError, csv.Error) as error:
         fault = str(error).split("error: ")[-1].strip()
         raise InputError(f"{file}: not a table ({fault}); look for a stray quote or separator") from None
@@ -165,7 +165,6 @@ def _merit(cells: Sequence[str], known: Recogniser) -> tuple[int, int]:
 
 
 def _tidy(grid: pd.DataFrame, known: Recogniser, file: Path) -> pd.DataFrame:
-    grid = grid.apply(texts)
     filled = grid != ""
     remark = grid.iloc[:, 0].str.match(r"```|[#%] |sep=") & (filled.sum(axis=1) == 1)
     grid = grid.loc[filled.any(axis=1) & ~remark, filled.any()]

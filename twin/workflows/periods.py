@@ -307,7 +307,7 @@ def _windows(
     groups = pd.Series(places).groupby(keys)
     if not 0 < groups.ngroups <= MAX_WINDOWS:
         raise InputError(
-            f"{records.source}: windows = {table.windows!r} gives {groups.ngroups} windows after the reference; "
+            f"{records.source}: windows = {table.windows!r} gives {groups.ngroups} windows; "
             f"choose a length that gives 1 to {MAX_WINDOWS}"
         )
     return [
