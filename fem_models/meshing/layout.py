@@ -38,6 +38,8 @@ class Layout:
         cuts = list(bridge.stations)
         edges = [x for zone in bridge.zones for x in (zone.x_start, zone.x_end)]
         edges += [x for each in damage for x in (each.x_start, each.x_end)]
+        if bridge.spans == bridge.spans[::-1]:  # so that mirror zones and twin spans are exactly alike
+            edges += [bridge.length - x for x in edges]
         if deck.haunch:
             ends = [x + side * deck.haunch.length for x in bridge.stations[1:-1] for side in (-1, 1)]
             edges += [x for x in ends if 0 < x < bridge.length]

@@ -35,7 +35,7 @@ def sampling(title: str, inference: Inference) -> Check:
         )
     sentence = f"{run.sampler} converged: {figures}."
     if inference.confirmed:
-        sentence += " Importance sampling of the whole prior agrees."
+        sentence += " An independent sweep of the whole prior agrees."
     if inference.surface_error:
         sentence += f" Its response surface moves no probability by more than about {max(inference.surface_error, 0.001):.3f}."
     return Check(name, "pass", sentence)
@@ -61,7 +61,7 @@ def reduction(error: float | None, failures: Sequence[str]) -> Iterator[Check]:
 
 def prior_fit(calibration: Inference, modes: Sequence[str], errors: Array) -> Check:
     likelihood = calibration.step.likelihood
-    gaps = (likelihood.observed[: len(modes)] - calibration.prior.outputs[:4000]) / errors
+    gaps = (likelihood.observed[: len(modes)] - calibration.prior_outputs[:, : len(modes)]) / errors
     below = norm.cdf(gaps).mean(axis=0)
     if outside := [modes[i] for i in likelihood.measured if not 0.005 < below[i] < 0.995]:
         return Check(

@@ -168,7 +168,7 @@ class Problem:
         windows = [losses(f"Inferring losses in {label}", observed) for label, _, observed in self.windows]
 
         progress("Checking against OpenSees")
-        spread = slice(None, None, len(calibration.run.flat) // 6)
+        spread = slice(None, None, len(calibration.run.flat) // 12)
         points = calibration.step.response.points(calibration.run.flat[spread])
         if damaged := [each for each in (current, *windows) if each]:
             worst = max(damaged, key=lambda each: each.run.flat.mean())

@@ -63,7 +63,7 @@ def summarise(problem: "Problem", outcome: Outcome, seed: int) -> Posterior:
     return Posterior(
         name=problem.forward.name,
         damage_probability=probability,
-        prior_damage_probability=_damaged(problem, losses, losses.prior.outputs) if losses else None,
+        prior_damage_probability=_damaged(problem, losses, losses.prior_outputs) if losses else None,
         damage_threshold=settings.damage_threshold,
         model_error=settings.model_error,
         zones=_zones(problem, losses) if losses else (),
@@ -258,9 +258,9 @@ def _trace(
         *((losses.run.flat, losses.outputs) if losses else (None, None)),
     )
     prior = drawn(
-        calibration.prior.values[:count],
-        calibration.prior.outputs[:count],
-        *((losses.prior.values[:count], losses.prior.outputs[:count]) if losses else (None, None)),
+        calibration.prior_values[:count],
+        calibration.prior_outputs[:count],
+        *((losses.prior_values[:count], losses.prior_outputs[:count]) if losses else (None, None)),
     )
     runs = [step.run for step in (calibration, losses) if step]
     diverging = np.any(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from scipy.special import ndtr
 
 from twin.results.base import Array
 from twin.updating.priors import TAIL, Prior
@@ -39,8 +40,15 @@ class Parameters:
     def values(self, posterior: Mapping[str, Array]) -> Array:
         return np.stack([posterior[name] for name in self.names], axis=-1)
 
-    def draw(self, count: int, generator: np.random.Generator) -> Array:
-        return np.column_stack([prior.quantile(generator.uniform(size=count)) for prior in self.priors])
+    @property
+    def size(self) -> int:
+        return len(self.names)
+
+    def from_normal(self, latent: Array) -> Array:
+        """Draws from the prior, given (count, size) standard normal ones."""
+        return np.column_stack(
+            [prior.quantile(level) for prior, level in zip(self.priors, ndtr(latent.T), strict=True)]
+        )
 
     def spread(self, count: int, generator: np.random.Generator) -> Array:
         """Draws that reach further than the prior's, to fit a surface on."""
@@ -81,15 +89,23 @@ class Losses:
         weights = np.exp(UNEVENNESS * posterior["concentration"])
         return _saturated(weights * (np.exp(posterior["log_severity"]) / (weights @ self._shares))[..., None])
 
-    def _given(self, log_severity: Array, generator: np.random.Generator) -> Array:
-        concentration = generator.standard_normal((len(log_severity), len(self.names)))
-        return self.values({"log_severity": log_severity, "concentration": concentration})
+    @property
+    def size(self) -> int:
+        return 1 + len(self.names)
 
-    def draw(self, count: int, generator: np.random.Generator) -> Array:
-        return self._given(generator.normal(SEVERITY, SEVERITY_SPREAD, count), generator)
+    def from_normal(self, latent: Array) -> Array:
+        return self.values(
+            {"log_severity": SEVERITY + SEVERITY_SPREAD * latent[:, 0], "concentration": latent[:, 1:]}
+        )
 
     def spread(self, count: int, generator: np.random.Generator) -> Array:
-        return self._given(generator.uniform(np.log(0.001), np.log(0.5), count), generator)
+        log_severity = generator.uniform(np.log(0.001), np.log(0.5), count)
+        return self.values(
+            {
+                "log_severity": log_severity,
+                "concentration": generator.standard_normal((count, len(self.names))),
+            }
+        )
 
 
 def _saturated(loss: Any) -> Any:
