@@ -82,6 +82,14 @@ def test_temperature_is_removed_on_both_bridges_and_never_extrapolated(tmp_path)
         saved.label(later.assign(f1=later["f2"], f2=later["f1"]))
 
 
+def test_a_clean_bill_says_when_the_latest_rows_went_unjudged():
+    target = table(weather=True, H=500)
+    target.loc[490:, "temperature"] = 45
+    result = classify(SOURCE, target, "1:300")
+    assert result.finding.endswith("Rows that could not be judged: 10, the latest among them.")
+    assert result.verdict == "warn"
+
+
 def test_format_1_still_opens():
     saved = Classifier.load(Path(__file__).parents[1] / "formats" / "1" / "classifier.json")
     later = pd.DataFrame({"f1": [4.0, 3.92, 3.8], "f2": [5.0, 4.9, 4.95], "temperature": [10, 20, 10]})

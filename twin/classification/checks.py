@@ -101,11 +101,11 @@ def _likeness(expected: pd.DataFrame, found: pd.DataFrame) -> Check:
     ratios = {
         name: np.linalg.norm(found.loc[name]) / np.linalg.norm(expected.loc[name]) for name in found.index
     }
-    odd = [f"{name} by {ratio:.2g} times" for name, ratio in ratios.items() if not 0.5 <= ratio <= 2]
+    odd = [f"{name} {ratio:.2g} times as far" for name, ratio in ratios.items() if not 0.5 <= ratio <= 2]
     if not odd:
         return Check("Likeness", "pass", "The classes found move the frequencies about as far as expected.")
     sentence = (
-        f"The classes found move the frequencies by other amounts than expected: {', '.join(odd)}. "
+        f"The classes found move the frequencies otherwise than expected: {', '.join(odd)}. "
         "The damage may be of another severity or kind, so trust the change more than its name."
     )
     return Check("Likeness", "warn", sentence)

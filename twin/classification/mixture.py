@@ -12,7 +12,7 @@ from twin.classification.groups import Groups, Membership, Rows
 from twin.classification.search import SAME_GROUP, accounts, healthy_group
 from twin.classification.shifts import NAMELESS, Prior, changes, spread
 from twin.results.base import Array
-from twin.results.classification import Labels
+from twin.results.classification import HEALTHY, Labels
 
 MOST_ROWS = 1500  # of each kind, known and not, that the groups are fitted to
 BLOCKS = 10  # periods into which the healthy rows are cut, to see them drift
@@ -83,8 +83,9 @@ class MixtureClassifier(TransferClassifier):
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def aligned(self, source: Array, labels: Labels, target: Array) -> tuple[Array, Array]:
-        """Changes in per cent, each source class moved to where it is found or foreseen on the target."""
-        moved = 100 * np.log(source)
+        """Changes in per cent: each source class at its shift on the target, with the target's scatter."""
+        moved = changes(source, source[labels == HEALTHY])
+        moved *= np.sqrt(np.diag(self.covariances_[0])) / np.maximum(spread(moved[labels == HEALTHY]), 1e-6)
         for name, shift in zip(self.classes_[:-1], self.shifts_, strict=True):
             rows = np.ma.masked_invalid(moved[labels == name])
             moved[labels == name] = (rows - rows.mean(axis=0) + shift + self.means_[0]).filled(np.nan)

@@ -82,12 +82,23 @@ class Classification(Result):
 
     @property
     def verdict(self) -> Verdict:
-        return (
-            "fail" if self.changed else "pass" if self._latest() == HEALTHY and not self._recent() else "warn"
-        )
+        if self.changed:
+            return "fail"
+        return "warn" if self.changed is None or self._recent() or self._unseen() else "pass"
 
     @property
     def finding(self) -> str:
+        return f"{self._judgement()} {self._unseen()}".strip()
+
+    def _unseen(self) -> str:
+        """A sentence on the rows set aside, if they are many or the latest."""
+        aside = (self.labels == SET_ASIDE)[self.order][~self.known[self.order]]
+        if self.changed is None or (aside.mean() < 0.1 and not aside[-5:].all()):
+            return ""
+        latest = ", the latest among them" if aside[-1] else ""
+        return f"Rows that could not be judged: {aside.sum():,}{latest}."
+
+    def _judgement(self) -> str:
         if self.changed is None:
             return "No verdict: every row is declared healthy, or was set aside."
         counts = self.summary()["rows"].drop(HEALTHY).sort_values(ascending=False, kind="stable")
