@@ -29,6 +29,14 @@ def test_a_lasting_change_is_dated_and_sized(simulate, factor, direction):
     assert result.verdict == "fail"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_creeping_fall_is_found_too(simulate, seed):
+    table = simulate(seed=seed)
+    table.loc[800:, "f1"] *= np.linspace(1, 0.992, 660)
+    change = monitor(table, "1:730").change
+    assert change.direction == "fall" and 800 < change.row < 1300
+
+
 def test_newest_first_gives_the_same_change(simulate):
     table = simulate()
     table.loc[1000:, "f1"] *= 0.98

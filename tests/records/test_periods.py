@@ -59,6 +59,15 @@ def test_a_misjudged_mass_is_no_change_but_a_loss_beside_it_is(load, simulate):
     assert load(study, table).monitoring.change.direction == "fall"
 
 
+@pytest.mark.parametrize(("true_mass", "row"), [(1150, 1201), (1000, 1201), (620, 1001)])
+def test_a_change_is_dated_from_the_level_before_it(load, simulate, true_mass, row):
+    table = simulate()
+    table.loc[1000:, MODES] *= np.sqrt(DECK / (DECK + true_mass))
+    table.loc[1200:, "f2"] *= 1.015
+    changes = load(f"{YEAR}[[events]]\nrow = 1001\nmass_per_metre = 1000", table).monitoring.changes
+    assert [change.row for change in changes] == [pytest.approx(row, abs=2)]
+
+
 def test_dates_that_are_left_out_do_not_count(load, simulate):
     table = simulate()
     table.loc[table.time.between("2024-06-01", "2024-06-30 23:00"), MODES] *= 0.95

@@ -60,6 +60,11 @@ def test_sensors_in_a_file_of_their_own_are_matched_by_name(tmp_path):
         read_shapes(written(tmp_path, table.replace(14, 15)), sensors=sensors)
 
 
+def test_positions_in_other_units(tmp_path):
+    table = LAYOUT.assign(f1=SHAPES[0], f2=SHAPES[1]).drop(columns=["x [m]", "y [m]"])
+    assert_right(read_shapes(written(tmp_path, table.assign(**{"X (mm)": 1000 * X, "y": "2 m"}))))
+
+
 def test_gaps_and_reversed_sensors(tmp_path):
     table = LAYOUT.assign(Direction=["-z", "lateral", "+X", "down"], f2=[3, None, 0, 4])
     shapes = read_shapes(written(tmp_path, table))

@@ -47,8 +47,7 @@ class Corrected:
     frost: NDArray[np.float32]
 
     def __getitem__(self, which: np.ndarray | slice) -> "Corrected":
-        arrays = (self.set_aside, self.stray, self.temperature, self.frost)
-        return Corrected(self.records[which], *(array[which] for array in arrays))
+        return Corrected(**{name: part[which] for name, part in vars(self).items()})
 
     @property
     def logs(self) -> Array:

@@ -15,7 +15,7 @@ def mixup(found: Array, expected: Array) -> str | None:
     count = min(len(found), len(expected))
     gaps = np.log(found[:count, None] / expected)
     own = gaps.diagonal()
-    there = np.flatnonzero(np.isfinite(own))
+    there = np.flatnonzero(np.isfinite(own)).tolist()
     far = [mode for mode in there if abs(own[mode]) > TOO_FAR]
     for hertz, fault in (
         (1 / found, "periods in seconds; give frequencies in Hz, or head the columns 'Period 1 [s]', …"),

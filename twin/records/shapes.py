@@ -91,8 +91,10 @@ def _layout(table: pd.DataFrame, source: str) -> pd.DataFrame:
     positions = np.zeros((len(table), 3))
     for axis, name in enumerate(places):
         if name:
-            positions[:, axis] = numbers(table[name], source) * {"mm": 1e-3, "cm": 1e-2}.get(
-                plain(name).split()[-1], 1
+            scale = {"mm": 1e-3, "cm": 1e-2}.get(plain(name).split()[-1], 1)
+            cells = texts(table[name])
+            positions[:, axis] = scale * numbers(
+                cells.str.removesuffix(" m") if scale == 1 else cells, source
             )
     cosines = [_column(table, rf"(d|n|dir ?|direction ){axis}") for axis in "xyz"]
     if all(cosines):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg import eigh
+from scipy.ndimage import maximum_filter1d
 from scipy.stats import chi2
 
 from twin.records.baseline import MIN_VALUES, Baseline
@@ -34,7 +35,7 @@ def scores(residuals: Array, scatter: Array, doubts: Doubts, drift: Array, unsee
         matrix = sum((extra for on, (_, extra) in zip(pattern[modes:], doubts, strict=True) if on), scatter)
         # In these coordinates both covariances are diagonal, so each row can have its own share of drift.
         ratios, basis = eigh(drift[np.ix_(held, held)], matrix[np.ix_(held, held)])
-        squares = ((residuals[np.ix_(rows, held)] @ basis) ** 2 / (1 + unseen[rows, None] * ratios)).sum(
+        squares = ((residuals[rows[:, None], held] @ basis) ** 2 / (1 + unseen[rows, None] * ratios)).sum(
             axis=1
         )
         if held.sum() < count:
@@ -62,13 +63,15 @@ def lasting_changes(
     wander, unseen = baseline.wander(long), baseline.unseen(now.records)
     level = values.rolling(long, center=True, min_periods=long // 2).median().to_numpy()
     limit = chi2.isf(1e-4, np.isfinite(baseline.level).sum())
-    away = scores(level, wander, doubts, baseline.drift, unseen) > limit
+    # A running median feels a declared mass half a window before it arrives.
+    early = [(maximum_filter1d(carried, long + 1), matrix) for carried, matrix in doubts]
+    away = scores(level, wander, early, baseline.drift, unseen) > limit
     away &= (np.abs(level) > SMALLEST).any(axis=1)
     alarming = pd.Series(alarm[judged]).rolling(brief, center=True, min_periods=1).mean() > 0.5
     changed = np.zeros(len(judged), bool)
     for start, stop in _runs(away | alarming.to_numpy(), long):
         changed[slice(*_edges(values, wander, start, stop, long))] = True
-    runs = _runs(changed, brief)
+    runs = _joined(values, wander, _runs(changed, brief))
     for start, stop in runs:
         ongoing = latest and stop == runs[-1][1] and len(judged) - stop < min(brief, (stop - start) / 2)
         shift = pd.DataFrame(residuals[start:stop]).median().to_numpy()
@@ -97,15 +100,37 @@ def _runs(flags: Mask, lull: int) -> list[tuple[int, int]]:
     return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]
 
 
+def _joined(values: pd.DataFrame, wander: Array, runs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Runs as one where the records between them never went back half way: a change near the limit."""
+    joined = runs[:1]
+    for start, stop in runs[1:]:
+        first, last = joined[-1]
+        step, lull = _level(values, first, last), _level(values, last, start)
+        if (lull - step / 2) @ (step / wander.diagonal()) > 0:
+            joined[-1] = first, stop
+        else:
+            joined.append((start, stop))
+    return joined
+
+
+def _level(values: pd.DataFrame, start: int, stop: int) -> Array:
+    return values.iloc[max(start, 0) : max(stop, 0)].median().fillna(0).to_numpy()
+
+
 def _edges(values: pd.DataFrame, wander: Array, start: int, stop: int, reach: int) -> tuple[int, int]:
     """The likeliest ends of a run: where the records pass half of the step that it begins or ends with."""
 
     def onset(table: pd.DataFrame, first: int, last: int) -> int:
-        step = table.iloc[first : min(first + reach, last)].median().fillna(0).to_numpy()
         begin = max(first - reach, 0)
         nearby = table.iloc[begin : min(first + reach, last)].to_numpy()
-        evidence = np.nan_to_num(nearby - step / 2) @ (step / wander.diagonal().clip(1e-12))
-        return begin + int(np.argmax(np.cumsum(evidence[::-1])[::-1]))
+        # The level before may be off zero, within what drift or a declared mass allows.
+        before = _level(table, first - 2 * reach, first - reach // 2)
+        # A change may go on growing, so its first step is sized again from the records just after it.
+        for length in (reach, max(reach // 10, MIN_VALUES)):
+            after = _level(table, first, min(first + length, last))
+            evidence = np.nan_to_num(nearby - (before + after) / 2) @ ((after - before) / wander.diagonal())
+            first = begin + int(np.argmax(np.cumsum(evidence[::-1])[::-1]))
+        return first
 
     count = len(values)
     end = count if stop == count else count - onset(values.iloc[::-1], count - stop, count - start)

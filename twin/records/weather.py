@@ -48,7 +48,7 @@ class Thermometers:
             if there.any() and not there.all():
                 known = self.covariance[np.ix_(there, there)] + 0.01 * np.eye(there.sum())
                 gains = np.linalg.lstsq(known, self.covariance[np.ix_(there, ~there)])[0]
-                offsets[np.ix_(rows, ~there)] = offsets[np.ix_(rows, there)] @ gains
+                offsets[rows[:, None], ~there] = offsets[rows][:, there] @ gains
         differences = np.clip(offsets @ self.patterns, -self.limits, self.limits)
         return (offsets + self.mean) @ self.mix, differences
 

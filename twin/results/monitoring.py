@@ -115,6 +115,8 @@ class Monitoring(Result):
                 "fall": "A fall fits a loss of stiffness, or added mass.",
                 "rise": "A rise is no loss of stiffness, but a seized bearing or a blocked joint causes one.",
             }.get(change.direction, "That fits a change in the supports, or modes that have been mixed up.")
+            if self.events:
+                meaning += " Check too that the declared mass is right."
             if change.may_be_weather:
                 meaning = (
                     "With no temperatures, it cannot be told from a season that the reference did not see."

@@ -54,7 +54,7 @@ def identify(
         )
     dated = all(start is not None for _, start, _ in found)
     windows, starts, celsius = zip(
-        *(sorted(found, key=lambda item: item[1]) if dated else found), strict=True
+        *(sorted(found, key=lambda item: np.datetime64(item[1])) if dated else found), strict=True
     )
     frequencies = track(windows, near, count)
     if np.isnan(frequencies).all():
