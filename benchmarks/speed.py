@@ -88,13 +88,12 @@ def de_mc_solves(step):
     import pymc as pm
     from arviz_stats.base import array_stats
 
-    from twin.updating.inference import _Search
+    from twin.updating.search import search
 
-    search = _Search(step, seed=0)
-    search.sample("NUTS")
+    surface = search(step, seed=0).surface
     chains, tune, draws = 2 * step.unknowns.size, 1000, 1000
     while True:
-        with step.model(search.surface):
+        with step.model(surface):
             trace = pm.sample(
                 draws, tune=tune, chains=chains, cores=1, step=pm.DEMetropolis(), random_seed=0, quiet=True
             )

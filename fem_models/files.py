@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Self
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from fem_models.errors import InputError, suggest
@@ -81,16 +81,13 @@ def existing(path: str | Path, max_bytes: int) -> Path:
 
 def read_text(path: Path) -> str:
     """A text file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
-        raise InputError(f"{path}: not a text file; save it as UTF-8")
-    return str(text)
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
     """The contents of a TOML file."""
     file = existing(path, MAX_TOML_BYTES)
-    text = read_text(file)
+    text = "\n".join(read_text(file).replace("\u00a0", " ").splitlines())
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

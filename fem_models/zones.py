@@ -48,9 +48,11 @@ def deck_zones(bridge: "Bridge") -> list[Zone]:
         elif len(spans) > 5:  # a viaduct's few measured modes cannot tell finer zones apart
             add(label, "mid-span", left, right)
         else:
-            add(f"{label} left", "quarter-span", left, start + 3 * span / 8)
-            add(f"{label} middle", "mid-span", start + 3 * span / 8, end - 3 * span / 8)
-            add(f"{label} right", "quarter-span", end - 3 * span / 8, right)
+            # A narrow middle: averaged over a wide one, a crack there would lower the wrong modes.
+            before, after = start + 7 * span / 16, end - 7 * span / 16
+            add(f"{label} left", "quarter-span", left, before)
+            add(f"{label} middle", "mid-span", before, after)
+            add(f"{label} right", "quarter-span", after, right)
     return zones
 
 

@@ -5,7 +5,8 @@ from scipy.stats import norm
 
 import twin
 from fem_models import Bridge, InputError, UserModel
-from twin.updating import inference, samplers
+from twin.updating import samplers
+from twin.updating.search import search
 from twin.updating.surface import Surface
 
 COMPOSITE = {
@@ -64,7 +65,7 @@ def test_nuts_alone_on_the_frame_says_so_in_place_of_a_verdict(frame):
 
 
 def test_the_sweep_sees_through_chains_that_agree_on_one_mode(frame):
-    sweep = inference._Search(twin.prepare(frame[0], **frame[1])._calibration(), 0).sweep
+    sweep = search(twin.prepare(frame[0], **frame[1])._calibration(), 0).sweep
     draws = sweep.values
     assert np.mean(draws[:, 0] < 1) == pytest.approx(0.532, abs=0.08)
     assert sweep.agrees(samplers.Run("NUTS", draws.reshape(4, -1, 2), {}, 0))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pymc as pm
 
 from twin.results.base import Array
@@ -19,6 +20,11 @@ class Step:
     unknowns: Unknowns
     response: Response
     likelihood: Likelihood
+
+    def on_surface(self, surface: Surface, values: Array) -> Array:
+        """The log-likelihood of each row of values, in blocks that keep many sensors' outputs small."""
+        blocks = np.array_split(values, len(values) // 4001 + 1)
+        return np.concatenate([self.likelihood(surface(block)) for block in blocks])
 
     def data(self, surface: Surface) -> dict[str, Array]:
         """All that differs between runs of a model on a surface, which therefore compiles only once.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -58,6 +59,11 @@ class Prior:
             raise InputError(
                 f"PyMC has no continuous distribution '{self.distribution}'; {suggest(name, families)}"
             )
+        # PyMC would pass over a misspelt argument, and use its default.
+        known = [key for key in signature(families[name].dist).parameters if key not in ("args", "kwargs")]
+        for key, _ in self.arguments:
+            if key not in known:
+                raise InputError(f"{self.distribution} has no argument '{key}'; {suggest(key, known)}")
         return families[name]
 
     def _keywords(self) -> dict[str, Any]:

@@ -58,11 +58,9 @@ class Surface:
     def __call__(self, values: Array) -> Array:
         """(points, outputs)"""
         first, second = np.nonzero(self.quadratic.any(axis=0))
-        products, blocks = self.quadratic[:, first, second], []
-        for block in np.array_split(values, len(values) // 2000 + 1):
-            u = np.ascontiguousarray((_logs(self.origin, self.sign, block) - self.centre).T)
-            blocks.append((self.linear @ u + self.cubic @ (u * u * u) + products @ (u[first] * u[second])).T)
-        return self.constant + np.vstack(blocks)
+        u = np.ascontiguousarray((_logs(self.origin, self.sign, values) - self.centre).T)
+        products = self.quadratic[:, first, second] @ (u[first] * u[second])
+        return self.constant + (self.linear @ u + self.cubic @ (u * u * u) + products).T
 
     def mixed(self, matrix: Array) -> Self:
         """The surface whose outputs are `matrix` times this one's."""
