@@ -50,7 +50,8 @@ def frame():
     below = [np.mean(run.draws("x1") < 1) for run in runs]
     errors = [run.log_evidence - np.log(1.5231e-3) for run in runs]
     print(
-        f"Frame, 10 seeds: P(x1 < 1) {min(below):.3f} to {max(below):.3f}; log evidence off by {min(errors):+.3f} to {max(errors):+.3f}"
+        f"Frame, 10 seeds: P(x1 < 1) {min(below):.3f} to {max(below):.3f}; log evidence off by "
+        f"{min(errors):+.3f} to {max(errors):+.3f}"
     )
 
 
@@ -82,7 +83,8 @@ def _coverage(title, bridge, truth, model_error):
         print(f"  {name:18} {share:.3f}")
     of_zones = shares[len(bridge.parameters) :]
     print(
-        f"  losses             {of_zones.mean():.3f} (zones {of_zones.min():.3f} to {of_zones.max():.3f}; {np.mean(large):.2f} of those above 5 %)"
+        f"  losses             {of_zones.mean():.3f} (zones {of_zones.min():.3f} to {of_zones.max():.3f}; "
+        f"{np.mean(large):.2f} of those above 5 %)"
     )
     probability, damaged = np.array(verdicts, dtype=float).T
     for label, chosen in (
@@ -125,7 +127,7 @@ def full():
         commands = mesh_bridge(bridge.changed(dict(zip(ranges, values, strict=True)))).commands
         return np.log(opensees.frequencies(partial(replay, commands), 2))
 
-    data, error = solve(33e9, 0.28) + [0.003, -0.004], 0.01
+    data, error = solve(33e9, 0.28) + np.array([0.003, -0.004]), 0.01
     coarse, fine = ([np.linspace(*bounds, count) for bounds in ranges.values()] for count in (25, 401))
     grid = np.array([[solve(modulus, slab) for slab in coarse[1]] for modulus in coarse[0]])
     misfit = sum(
@@ -141,7 +143,8 @@ def full():
             np.quantile(posterior.draws(name), [0.05, 0.5, 0.95]),
         )
         print(
-            f"  {name}: full {true}, reduced {found}; at most {np.abs(found - true).max() / posterior.draws(name).std():.2f} SD apart"
+            f"  {name}: full {true}, reduced {found}; at most "
+            f"{np.abs(found - true).max() / posterior.draws(name).std():.2f} SD apart"
         )
 
 

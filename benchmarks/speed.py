@@ -135,7 +135,8 @@ def main():
         projected = full * solves
         print(f"{name}: {ours['size']:,} equations, {ours['memory']:.2f} GB")
         print(
-            f"  one solve      OpenSees {1e3 * full:.0f} ms, reduced {1e3 * reduced:.2f} ms: {full / reduced:,.0f} times"
+            f"  one solve      OpenSees {1e3 * full:.0f} ms, reduced {1e3 * reduced:.2f} ms: "
+            f"{full / reduced:,.0f} times"
         )
         print(f"  DE-MC          {solves:,} solves, projected to {projected / 3600:.1f} h")
         for key in ("first", "repeat"):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from fem_models.errors import InputError, suggest
-from fem_models.files import Table, Word, dotted, read_toml
+from fem_models.files import Table, Word, beside, dotted, read_toml
 from fem_models.parts import Damage, Deck, DeckZone, MeasuredMode, PointMass, Support
 from fem_models.sections import Composite, Section
 from fem_models.units import Span
@@ -54,7 +54,7 @@ class Bridge(Table):
     def locate(name: str | Path, folder: str | Path = ".") -> Path:
         """The file of a packaged example, or else the path taken from `folder`."""
         examples = {file.stem: file for file in sorted(EXAMPLES.glob("*.toml"))}
-        path = examples.get(str(name).strip().lower(), Path(folder) / Path(name).expanduser())
+        path = examples.get(str(name).strip().lower(), beside(folder, name))
         if not path.exists():
             raise InputError(f"{path}: no such bridge file; the packaged examples are {', '.join(examples)}")
         return path

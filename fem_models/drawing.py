@@ -39,8 +39,8 @@ def mode_shapes(modes: "Modes") -> Figure:
         ax.set_ylim(-1.15, 1.15)
     for ax in axes.flat[len(modes) :]:
         ax.remove()
-    figure.supylabel("Motion [largest = 1]", fontsize=10)
-    figure.supxlabel("Distance along the deck [m]", fontsize=10)
+    figure.supylabel("Motion (largest = 1)", fontsize=10)
+    figure.supxlabel("Distance along the deck (m)", fontsize=10)
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
     return figure
 
@@ -86,7 +86,7 @@ def elevation(bridge: Bridge, zones: Sequence[Zone], losses: Sequence[float]) ->
             ax.fill_between(
                 footing, foot - 0.12 * drop, foot, facecolor=shade["foundation", index], **outline
             )
-    ax.set(yticks=[], xlabel="Distance along the deck [m]", ylim=(None, 0.2 * drop))
+    ax.set(yticks=[], xlabel="Distance along the deck (m)", ylim=(None, 0.2 * drop))
     ax.spines["left"].set_visible(False)
-    figure.colorbar(colours, ax=ax, label="Mean loss of stiffness [%]", pad=0.02)
+    figure.colorbar(colours, ax=ax, label="Mean loss of stiffness (%)", pad=0.02)
     return figure

@@ -101,6 +101,7 @@ class Tracker:
                 found[twins] = np.sort(found[twins])
         return found, np.copysign(1.0, overlap[np.arange(len(found)), found])
 
-    def find(self, shapes: Array) -> NDArray[np.intp]:
-        """Which of `shapes` are the chosen modes."""
-        return self.follow(shapes)[0][self.chosen]
+    def find(self, shapes: Array) -> tuple[NDArray[np.intp], Array]:
+        """As `follow`, for the chosen modes alone."""
+        found, signs = self.follow(shapes)
+        return found[self.chosen], signs[self.chosen]

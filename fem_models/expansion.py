@@ -183,7 +183,7 @@ class _Prober:
         matter = {degrees for degrees, size in self.sizes.items() if size > TOLERANCE / 20}
         for degrees in sorted({step(d, v, 1) for d in matter for v in range(len(d))} - set(self.sizes)):
             if max(degrees) <= MAX_DEGREE and all(
-                step(degrees, v, -1) in matter for v in np.flatnonzero(degrees)
+                step(degrees, v, -1) in matter for v, d in enumerate(degrees) if d
             ):
                 yield degrees
 

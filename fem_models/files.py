@@ -69,6 +69,11 @@ def _explain(error: ValidationError) -> str:
     return f"{key}: {message}" if key else message
 
 
+def beside(folder: str | Path, name: str | Path) -> Path:
+    """The path that a file in `folder` means by `name`, whichever system it was written on."""
+    return Path(folder) / Path(str(name).replace("\\", "/")).expanduser()
+
+
 def existing(path: str | Path, max_bytes: int) -> Path:
     """The path of a file that is there and within the size limit."""
     file = Path(path).expanduser()
@@ -103,9 +108,9 @@ def dotted(table: Any, leaf: str | None = None) -> Any:
     """Flatten nested tables to keys like `deck.modulus`; a table with the key `leaf` stays whole."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
-        if isinstance(value, dict) and leaf not in map(str.lower, value):
+        if isinstance(value, dict) and leaf not in [inner.lower() for inner in value]:
             flat |= {f"{key}.{inner}": item for inner, item in dotted(value, leaf).items()}
         else:
             flat[key] = value

@@ -58,8 +58,8 @@ class Modes(Sequence[Mode]):
 
     def summary(self) -> pd.DataFrame:
         measured = np.array([mode.measured for mode in self], dtype=float)
-        columns = {"model [Hz]": self.frequencies, "measured [Hz]": measured}
-        columns["difference [%]"] = 100 * (self.frequencies / measured - 1)
+        columns = {"model (Hz)": self.frequencies, "measured (Hz)": measured}
+        columns["difference (%)"] = 100 * (self.frequencies / measured - 1)
         return pd.DataFrame(columns, index=[mode.name for mode in self]).dropna(axis=1, how="all")
 
     def plot(self) -> "Figure":
@@ -113,7 +113,8 @@ class Spectrum:
                 zip(KINDS, ("slide along x", "move in y", "move in z", "twist about x"), strict=True)
             )
             raise InputError(
-                f"{self.bridge.name} is unstable: nothing stops the deck's freedom to {motion.get(kind, 'move')}; "
+                f"{self.bridge.name} is unstable: nothing stops the deck's freedom to "
+                f"{motion.get(kind, 'move')}; "
                 "take that direction out of a support's `free`, or give it a spring"
             ) from None
         self.frequencies = hertz(self.values)
@@ -172,7 +173,8 @@ class Spectrum:
             distance, ahead = np.linalg.norm(points - position, axis=1), points[:, 0] - position[0]
             if distance.min() > reach or not -2 <= position[0] <= self.bridge.length + 2:
                 raise InputError(
-                    f"the sensor at {position.tolist()} is not on {self.bridge.name}; positions are in metres: "
+                    f"the sensor at {position.tolist()} is not on {self.bridge.name}; positions are in "
+                    "metres: "
                     "x from the deck's start, y from its axis, z up from its top"
                 )
             # Between the nearest node on either side, each carried rigidly to the sensor.

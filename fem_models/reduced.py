@@ -44,7 +44,7 @@ class ReducedModel:
         generator, first = np.random.default_rng(0), len(structure.design)
 
         def draw() -> Array:
-            point = generator.uniform(low, high)
+            point = low + (high - low) * generator.uniform(size=len(low))
             point[first:] = MAX_LOSS * (point[first:] / MAX_LOSS) ** max(3, len(structure.zones) / 2)
             return point
 
@@ -133,9 +133,7 @@ class ReducedModel:
             matrices = np.tensordot(self.expansion.polynomials(points[start : start + 64]), self._terms, 1)
             for row, (stiffness, mass) in enumerate(matrices, start):
                 lowest, vectors = self._eigen(stiffness, mass, tracker.depth)
-                found, signs = (
-                    each[tracker.chosen] for each in tracker.follow(vectors / np.sqrt(lowest.clip(1e-30)))
-                )
+                found, signs = tracker.find(vectors / np.sqrt(lowest.clip(1e-30)))
                 inverses[row], shapes[row] = lowest[found], (vectors[:, found] * signs).T
         return hertz(1 / inverses), shapes @ self._sensors.T
 
@@ -148,9 +146,9 @@ class ReducedModel:
         stiffness, mass = np.tensordot(polynomials(point[None])[0], self._terms, 1)
         inverses, vectors = self._eigen(stiffness, mass, len(mass) if len(self._sensors) else tracker.depth)
         lowest = (vectors / np.sqrt(inverses.clip(1e-30)))[:, : tracker.depth]
-        found, signs = (each[tracker.chosen] for each in tracker.follow(lowest))
+        found, signs = tracker.find(lowest)
         own, chosen = inverses[found], vectors[:, found] * signs
-        # With φᵀKφ = 1 and μ = 1/λ:  dμ = φᵀ(dM − μ dK)φ, and each other mode ψ mixes in by ψᵀ(…)φ / (μ − μ').
+        # With φᵀKφ = 1 and μ = 1/λ: dμ = φᵀ(dM − μ dK)φ, and another mode ψ mixes in by ψᵀ(…)φ / (μ − μ').
         pushed = self._terms @ chosen
         forces = np.tensordot(polynomials.gradient(point), pushed[:, 1] - own * pushed[:, 0], 1)
         frequency = -0.5 * hertz(1 / own) / own * np.sum(chosen * forces, axis=1)

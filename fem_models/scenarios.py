@@ -43,7 +43,7 @@ def _curves(bridge: Bridge, label: str) -> Array:
     curves = []
     for factor in _FACTORS:
         scaled, mixing = np.linalg.eigh(factor * np.diag(values) + (1 - factor) * springs)
-        curves.append(hertz(scaled[tracker.find(shapes @ mixing)]))
+        curves.append(hertz(scaled[tracker.find(shapes @ mixing)[0]]))
     return np.array(curves)
 
 

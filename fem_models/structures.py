@@ -101,12 +101,12 @@ class UserModel:
 
     `build` defines the model from keyword arguments, one for each prior and each zone's `parameter`
     (which is 1 when intact, unless it has a prior too). It is a function, or "FILE.py:FUNCTION".
-    `sensors` gives the (node, freedom from 1) of each named sensor of the measured shapes.
+    `sensor_nodes` gives the (node, freedom from 1) of each named sensor of the measured shapes.
     """
 
     build: Callable[..., object] | str
     zones: Sequence[UserZone] = ()
-    sensors: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    sensor_nodes: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     name: str = "The model"
     time_limit: float = 60.0  # seconds for one build
 
@@ -148,9 +148,9 @@ class UserModel:
     def _readings(self, sensors: Sequence[str], designed: opensees.Matrices) -> csr_array:
         rows = lil_array((len(sensors), designed.mass.shape[0]))
         for row, sensor in enumerate(sensors):
-            if sensor not in self.sensors:
-                raise InputError(f"the shapes name a sensor '{sensor}' that is not among the model's sensors")
-            node, freedom = self.sensors[sensor]
+            if sensor not in self.sensor_nodes:
+                raise InputError(f"the shapes name a sensor '{sensor}' that is not in sensor_nodes")
+            node, freedom = self.sensor_nodes[sensor]
             equations = designed.equations.get(node, [])
             if not 1 <= freedom <= len(equations):
                 raise InputError(

@@ -54,7 +54,7 @@ def _held(deck: DeckMesh, index: int, starts: bool) -> list[int]:
             other.built_in or (other.free is not None and "x" not in other.free) for other in others
         )
         free = () if starts and not anchored else ("x",)
-    released = {*free, "ry", "rz"} - set(supports[index].clamped)
+    released = {*(free or ()), "ry", "rz"} - set(supports[index].clamped)
     return [freedom for freedom, direction in enumerate(DIRECTIONS) if direction not in released]
 
 

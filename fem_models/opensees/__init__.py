@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -75,8 +76,8 @@ class _Child:
                 self._process = self._start()
             process, start = self._process, os.fstat(self._log.fileno()).st_size
             assert process.stdin and process.stdout
-            late = threading.Event()
-            timer = threading.Timer(time_limit, lambda: (late.set(), process.kill()))
+            deadline = time.monotonic() + time_limit
+            timer = threading.Timer(time_limit, process.kill)
             timer.start()
             try:
                 process.stdin.write(request)
@@ -84,8 +85,12 @@ class _Child:
                 outcome, reply = pickle.load(process.stdout)
             except (EOFError, OSError, pickle.UnpicklingError):
                 outcome = "failed"
-                reply = f"took longer than {time_limit:g} s" if late.is_set() else "crashed OpenSees"
-            except BaseException:
+                reply = (
+                    f"took longer than {time_limit:g} s"
+                    if time.monotonic() >= deadline
+                    else "crashed OpenSees"
+                )
+            except BaseException:  # Ctrl-C: its reply would be taken for the next task's
                 self.stop()
                 raise
             finally:

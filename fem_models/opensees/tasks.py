@@ -52,7 +52,8 @@ def _prepare(build: Callable[[], object], ops: Any) -> set[int]:
     chained = sorted(tied & leading) or [node for node in sorted(tied) if len(ops.getRetainedNodes(node)) > 1]
     if chained:
         raise InputError(
-            f"node {chained[0]} is in a chain of constraints (equalDOF, rigidLink or rigidDiaphragm), through "
+            f"node {chained[0]} is in a chain of constraints (equalDOF, rigidLink or rigidDiaphragm), "
+            "through "
             "which OpenSees loses mass and stiffness; tie every node straight to one retained node"
         )
     ops.wipeAnalysis()

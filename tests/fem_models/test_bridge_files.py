@@ -103,7 +103,8 @@ def test_scenarios_lie_where_giglioni_puts_them():
 
 
 def test_a_file_may_name_its_own_zones_and_scenarios(write):
-    own = '[[zones]]\nname = "hinge"\nx_start = 5\nx_end = 7\n[scenarios]\ncrack = { x_start = 5, x_end = 6, loss = 0.3 }'
+    own = '[[zones]]\nname = "hinge"\nx_start = 5\nx_end = 7\n'
+    own += "[scenarios]\ncrack = { x_start = 5, x_end = 6, loss = 0.3 }"
     bridge = Bridge.load(write(TEXT + own))
     assert [zone.name for zone in bridge.zones] == ["hinge"]
     assert list(simulate_scenarios(bridge)["label"].unique()) == ["H", "crack"]

@@ -135,7 +135,10 @@ def test_an_openseespy_that_fails_to_load_gets_one_message(tmp_path):
 
 
 def test_a_script_needs_no_main_guard_and_never_loads_opensees_itself(tmp_path):
-    script = "import sys, fem_models\nprint(len(fem_models.Bridge.load('z24').modes()), 'openseespy' in sys.modules)"
+    script = (
+        "import sys, fem_models\nprint(len(fem_models.Bridge.load('z24').modes()), 'openseespy' in "
+        "sys.modules)"
+    )
     (tmp_path / "script.py").write_text(script)
     result = subprocess.run(
         [sys.executable, tmp_path / "script.py"], capture_output=True, text=True, check=True

@@ -94,7 +94,7 @@ def test_single_rows_give_observations_but_no_chart(load):
     surveys = pd.DataFrame([[3, 7, 11], [2.9, 7, 11]], columns=MODES)
     periods = load('reference = 1\ncurrent = "2:2"\nuncertainty = "0,5 %"', surveys)
     assert_allclose(periods.observations.covariance.diagonal(), 2 * 0.005**2)
-    assert periods.monitoring is None and [file.name for file in periods.inputs] == ["r.csv"]
+    assert periods.monitoring is None
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,19 @@ COMPOSITE = {
         "modulus": 34e9,
         "added_mass": 2000.0,
         "section": dict(
-            type="composite", width=11, depth=2.1, slab_thickness=0.25, girders=2, spacing=6, web_thickness=0.018,
-            flange_width=0.7, flange_thickness=0.04, modular_ratio=6.2,
+            type="composite",
+            width=11,
+            depth=2.1,
+            slab_thickness=0.25,
+            girders=2,
+            spacing=6,
+            web_thickness=0.018,
+            flange_width=0.7,
+            flange_thickness=0.04,
+            modular_ratio=6.2,
         ),
     },
-}  # fmt: skip
+}
 
 
 def verdicts(posterior):

@@ -116,8 +116,8 @@ def cover_check(baseline: Baseline, now: Corrected) -> Check:
         return Check(
             "Temperature",
             "warn",
-            "The records hold no temperature, so weather is allowed for only as far as the modes varied "
-            "together in the reference.",
+            "The records hold no temperature, so weather is allowed for only as far as the reference's "
+            "scatter or the stated uncertainty covers it.",
         )
     low, high = baseline.environment.covered
     total, aside = len(now.records), int(now.set_aside.sum())

@@ -51,7 +51,7 @@ def pyoma() -> Iterator[Any]:
             import pyoma2.functions.ssi
         except ImportError:
             raise InputError(
-                "identifying modes needs the extra 'identify': pip install 'twin[identify]'"
+                "identifying modes needs the extra 'identify': in twin's folder, pip install '.[identify]'"
             ) from None
         theirs.setLevel(logging.ERROR)
         try:

@@ -46,7 +46,7 @@ def losses(posterior: Posterior) -> Figure:
         label="Smallest detectable loss",
     )
     ax.set_yticks(range(len(zones)), [literal(zone.name) for zone in zones])
-    ax.set(xlabel="Loss of stiffness [%]", xlim=(-1, 71), ylim=(len(zones) - 0.5, -0.5))
+    ax.set(xlabel="Loss of stiffness (%)", xlim=(-1, 71), ylim=(len(zones) - 0.5, -0.5))
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 
@@ -81,7 +81,7 @@ def frequencies(posterior: Posterior) -> Figure:
         label="Measured",
     )
     ax.set_yticks(range(len(modes)), [f"{mode.name}, {mode.measured:.2f} Hz" for mode in modes])
-    ax.set(xlabel="Difference from the measured frequency [%]", ylim=(len(modes) - 0.5, -0.5))
+    ax.set(xlabel="Difference from the measured frequency (%)", ylim=(len(modes) - 0.5, -0.5))
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     if posterior.zones:
         ax = axes[0, 1]
@@ -99,7 +99,7 @@ def frequencies(posterior: Posterior) -> Figure:
             markeredgecolor=INK,
             markersize=5,
         )
-        ax.set_xlabel("Change since the reference [%]")
+        ax.set_xlabel("Change since the reference (%)")
     return figure
 
 
@@ -120,7 +120,7 @@ def parameters(posterior: Posterior) -> Figure:
             density = np.histogram(posterior.draws(parameter.name, group) / size, bins, density=True)[0]
             ax.stairs(density, bins, fill=True, color=colour, alpha=0.5, label=group.capitalize())
         ax.set_title(literal(parameter.name, 30), fontsize=10)
-        ax.set_xlabel(f"[{label}]", fontsize=9)
+        ax.set_xlabel(label, fontsize=9)
         ax.set_yticks([])
         ax.locator_params(axis="x", nbins=4)
     for ax in axes[:, 0]:
@@ -142,16 +142,16 @@ def history(posterior: Posterior) -> Figure:
     upper.fill_between(x, low, high, color=BLUE, alpha=0.2, linewidth=0)
     upper.vlines(x, low, high, color=BLUE, alpha=0.45, linewidth=3)
     upper.plot(x, mean, "o-", color=BLUE, label="Mean and 90 % interval")
-    upper.set_ylabel("Least remaining\nstiffness [%]")
+    upper.set_ylabel("Least remaining\nstiffness (%)")
     lower.plot(
         x, 100 * np.array([window.damage_probability for window in windows], dtype=float), "o-", color=RED
     )
     if np.isnan(mean).any():
         lower.plot(x[np.isnan(mean)], np.full(np.isnan(mean).sum(), 50), "x", color=INK, label="No verdict")
     lower.set(
-        ylabel="Probability of\ndamage [%]",
+        ylabel="Probability of\ndamage (%)",
         ylim=(-6, 106),
-        xlabel=f"Middle of the window [{'date' if dated else 'row'}]",
+        xlabel=f"Middle of the window ({'date' if dated else 'row'})",
     )
     if dated:
         lower.xaxis.set_major_formatter(ConciseDateFormatter(lower.xaxis.get_major_locator()))

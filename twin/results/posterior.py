@@ -126,11 +126,12 @@ _FINDINGS = TypeAdapter(Findings)
 
 def stiffness_by_kind(losses: Array, kinds: list[str], lengths: list[float]) -> dict[str, Array]:
     """The stiffness that each kind of zone keeps, averaged over its length, and the least: `condition`."""
-    kept = {
-        kind: 1 - np.average(losses, axis=-1, weights=np.where(np.array(kinds) == kind, lengths, 0))
+    kept: dict[str, Array] = {
+        kind: 1.0 - np.average(losses, axis=-1, weights=np.where(np.array(kinds) == kind, lengths, 0))
         for kind in dict.fromkeys(kinds)
     }
-    return kept | {"condition": np.min(list(kept.values()), axis=0)}
+    kept["condition"] = np.min(list(kept.values()), axis=0)
+    return kept
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -199,13 +200,15 @@ class Posterior(Findings, Result):
         return [
             f"{self.name} has {'' if self.damage_probability > 0.95 else 'probably '}lost stiffness.",
             chance,
+            self._size(),
             self._where(),
         ]
 
     def _calibration(self) -> list[str]:
         gap = max(abs(mode.predicted.mean / mode.measured - 1) for mode in self.modes if mode.measured)
         sentences = [
-            f"The calibrated model of {self.name} meets every measured frequency within {100 * gap:.1f}\u00a0%."
+            f"The calibrated model of {self.name} meets every measured frequency within "
+            f"{100 * gap:.1f}\u00a0%."
         ]
         if "condition" in self.trace["posterior"]:
             ratio = Interval.of(100 * self.draws("condition"))
@@ -215,20 +218,23 @@ class Posterior(Findings, Result):
             )
         return [*sentences, "There is no current period to compare, so this says nothing of recent damage."]
 
+    def _size(self) -> str:
+        drop = -np.expm1(min(mode.measured_change or 0 for mode in self.modes))
+        lost = Interval.of(100 * self.draws("loss").max(axis=1))
+        return (
+            f"Its frequencies fell by up to {100 * drop:.1f}\u00a0%, which takes a loss of about "
+            f"{lost.mean:.0f}\u00a0% in the worst zone (90\u00a0% interval {lost.q05:.0f} to "
+            f"{lost.q95:.0f}\u00a0%)."
+        )
+
     def _where(self) -> str:
         ranked = sorted(self.zones, key=lambda zone: -zone.damage_probability)
-        leading = [zone for zone in ranked if zone.damage_probability > 0.7 * ranked[0].damage_probability]
         if ranked[0].damage_probability < 0.2:
             return "The loss is slight or widely spread, and the measurements do not place it."
-        places = "; ".join(
-            f"{zone.name}, {percent(zone.damage_probability)} (mean loss {100 * zone.loss.mean:.0f}\u00a0%, "
-            f"90\u00a0% interval {100 * zone.loss.q05:.0f} to {100 * zone.loss.q95:.0f}\u00a0%)"
-            for zone in leading[:2]
-        )
-        others = (
-            f" {len(leading) - 2} more {'zone is' if len(leading) == 3 else 'zones are'} nearly as likely."
-        )
-        return f"A loss above 5\u00a0% is likeliest in: {places}." + (others if len(leading) > 2 else "")
+        leading = [zone for zone in ranked if zone.damage_probability > 0.7 * ranked[0].damage_probability]
+        places = ", ".join(f"{zone.name} ({percent(zone.damage_probability)})" for zone in leading[:4])
+        opening = "The measurements do not single out one place. " if len(leading) > 2 else ""
+        return f"{opening}A loss above 5\u00a0% is likeliest in {places}."
 
     def _detectable(self) -> str:
         seen = sorted((zone.detectable_loss, zone.name) for zone in self.zones if zone.detectable_loss)
@@ -236,7 +242,8 @@ class Posterior(Findings, Result):
         if not seen:
             return "These measurements are too uncertain to reveal even a 70\u00a0% loss in any one zone."
         return (
-            f"The smallest loss that these modes could have revealed runs from {100 * seen[0][0]:.0f}\u00a0% in "
+            "The smallest loss that these modes could have revealed runs from "
+            f"{100 * seen[0][0]:.0f}\u00a0% in "
             f"{seen[0][1]} to {100 * seen[-1][0]:.0f}\u00a0% in {seen[-1][1]}"
             + (f"; they would miss even 70\u00a0% in {blind}." if blind else ".")
         )

@@ -37,7 +37,10 @@ def sampling(title: str, inference: Inference) -> Check:
     if inference.confirmed:
         sentence += " An independent sweep of the whole prior agrees."
     if inference.surface_error:
-        sentence += f" Its response surface moves no probability by more than about {max(inference.surface_error, 0.001):.3f}."
+        sentence += (
+            " Its response surface moves no probability by more than about "
+            f"{max(inference.surface_error, 0.001):.3f}."
+        )
     return Check(name, "pass", sentence)
 
 
@@ -49,7 +52,10 @@ def reduction(error: float | None, failures: Sequence[str]) -> Iterator[Check]:
         )
     else:
         verdict = "pass" if error <= REDUCED_ERROR else "warn" if error <= UNUSABLE_ERROR else "fail"
-        sentence = f"At draws from the posterior, the reduced model is within {_percent(max(error, 1e-5), 3)} of OpenSees."
+        sentence = (
+            f"At draws from the posterior, the reduced model is within {_percent(max(error, 1e-5), 3)} of "
+            "OpenSees."
+        )
         if verdict != "pass":
             sentence += " A parameter may change the model abruptly; narrow its prior."
         yield Check(name, verdict, sentence)  # type: ignore[arg-type]
@@ -67,7 +73,8 @@ def prior_fit(calibration: Inference, modes: Sequence[str], errors: Array) -> Ch
         return Check(
             "Prior predictive fit",
             "warn",
-            f"The priors hardly allow the measured frequency of {', '.join(outside)}; check the model and the pairing.",
+            f"The priors hardly allow the measured frequency of {', '.join(outside)}; check the model and "
+            "the pairing.",
         )
     return Check(
         "Prior predictive fit", "pass", "Every measured frequency lies within what the priors allow."
@@ -144,7 +151,10 @@ def explained(
     p_value, left = likelihood.p_value(losses.outputs), change - losses.outputs.mean(axis=0)[: len(modes)]
     worst = likelihood.measured[np.abs(left / errors)[likelihood.measured].argmax()]
     if p_value < SURPRISE and np.abs(left[likelihood.measured]).max() > threshold:
-        sentence = f"No modelled damage explains the change: {_percent(abs(left[worst]))} is left over in {modes[worst]}."
+        sentence = (
+            f"No modelled damage explains the change: {_percent(abs(left[worst]))} is left over in "
+            f"{modes[worst]}."
+        )
         return Check(name, "warn" if found else "fail", sentence + doubt)
     return Check(
         name, "pass", "The inferred losses and the records' scatter account for the measured change."

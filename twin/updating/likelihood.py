@@ -49,7 +49,7 @@ class Likelihood:
         return cls(np.nan_to_num(np.append(frequencies, shapes)), whitening, weights, float(constant), own)
 
     @property
-    def measured(self) -> Array:
+    def measured(self) -> np.ndarray:
         """The indices of the modes whose frequency is there."""
         return np.flatnonzero(self.whitening.diagonal())
 

@@ -49,7 +49,7 @@ class Prior:
     def _family(self) -> Any:
         import pymc as pm
 
-        families = {
+        families: dict[str, Any] = {
             name.lower(): family
             for name, family in vars(pm.distributions).items()
             if isinstance(family, type) and issubclass(family, pm.Continuous)

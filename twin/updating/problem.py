@@ -71,8 +71,10 @@ class Problem:
         if np.nanmin(gaps) > 0.15 or np.nanmax(gaps) < -0.15 or abs(np.nanmedian(gaps)) > np.log(2.7):
             ratio = np.exp(np.nanmedian(gaps))
             raise InputError(
-                f"the frequencies of {self.forward.name} are {ratio:.2f} times the measured ones, so its stiffness "
-                f"over its mass is off by a factor of {max(ratio, 1 / ratio) ** 2:.3g}; check the units (m, kg, N, Pa, "
+                f"the frequencies of {self.forward.name} are {ratio:.2f} times the measured ones, so its "
+                "stiffness "
+                f"over its mass is off by a factor of {max(ratio, 1 / ratio) ** 2:.3g}; check the units "
+                "(m, kg, N, Pa, "
                 "Hz; a weight given as a mass is 9.81 times too large) and the supports"
             )
 
@@ -81,7 +83,7 @@ class Problem:
         """(modes, sensors): 0 where a sensor lacks, in either period, a shape that others have."""
         given = [shapes for shapes in (self.reference_shapes, self.current_shapes) if shapes is not None]
         lacking = [np.isnan(shapes) & np.isfinite(shapes).any(axis=1, keepdims=True) for shapes in given]
-        return 1.0 - np.any(lacking, axis=0) if given else np.ones((len(self.forward.modes), 0))
+        return np.where(np.any(lacking, axis=0), 0.0, 1.0) if given else np.ones((len(self.forward.modes), 0))
 
     def _response(self, values: Array, moving: slice) -> Response:
         return Response(self.forward, np.append(values, np.zeros(len(self.forward.zones))), moving, self.seen)

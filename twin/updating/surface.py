@@ -16,7 +16,10 @@ MAX_INTERACTING = 32  # variables; beyond these, the least influential enter on 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """constant + Σᵢ uᵢ (linearᵢ + Σⱼ quadraticᵢⱼ uⱼ + cubicᵢ uᵢ²), where u = ln(origin + sign × value) − centre."""
+    """constant + Σᵢ uᵢ (linearᵢ + Σⱼ quadraticᵢⱼ uⱼ + cubicᵢ uᵢ²).
+
+    Here u = ln(origin + sign × value) − centre.
+    """
 
     origin: Array
     sign: Array
@@ -69,7 +72,7 @@ class Surface:
 
     @property
     def table(self) -> Array:
-        """(1 + outputs, variables, 3 + variables): all the coefficients, as the compiled kernels read them."""
+        """(1 + outputs, variables, 3 + variables): the coefficients, as the kernels read them."""
         outputs, variables = self.linear.shape
         table = np.zeros((1 + outputs, variables, 3 + variables))
         table[0, :, :3] = np.column_stack([self.origin, self.sign, self.centre])

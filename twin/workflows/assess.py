@@ -5,7 +5,9 @@ from hashlib import file_digest
 from pathlib import Path
 
 from fem_models import Bridge
+from fem_models.files import beside
 from twin.errors import InputError
+from twin.records import Records
 from twin.results.assessment import Assessment
 from twin.results.base import Progress, silent
 from twin.results.classification import Classification
@@ -36,7 +38,7 @@ def assess(
     table, bridge = study.file.monitored, study.model if isinstance(study.model, Bridge) else None
     periods = study.periods()
     inputs = _digests(study)
-    classification = _classify(study, bridge, seed, progress)
+    classification = _classify(study, periods.records, bridge, seed, progress)
     posterior = pose(study.model, periods, study.priors, table.pairing, table, progress).solve(seed, progress)
     progress("Carrying the result over")
     assessment = Assessment(
@@ -65,9 +67,11 @@ def _digests(study: Study) -> dict[str, str]:
     return digests
 
 
-def _classify(study: Study, bridge: Bridge | None, seed: int, progress: Progress) -> Classification | None:
+def _classify(
+    study: Study, records: Records | None, bridge: Bridge | None, seed: int, progress: Progress
+) -> Classification | None:
     table, monitored = study.file.classification, study.file.monitored
-    if table is None:
+    if table is None or records is None:
         return None
     if table.target_bridge and bridge is None:
         raise InputError(
@@ -76,8 +80,8 @@ def _classify(study: Study, bridge: Bridge | None, seed: int, progress: Progress
     from twin.workflows.classify import classify
 
     return classify(
-        [study.beside(source) for source in table.source],
-        study.records(),
+        [beside(study.path.parent, source) for source in table.source],
+        records,
         table.healthy or monitored.reference or "",
         method=table.method,
         modes=table.modes,

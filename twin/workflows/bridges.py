@@ -80,7 +80,8 @@ def export(name: str, output: Path, calibrated: Path | None) -> None:
         posterior = Posterior.load(calibrated)
         if posterior.name != bridge.name:
             raise InputError(
-                f"{calibrated} holds a calibration of '{posterior.name}', not of '{bridge.name}'; the names must agree"
+                f"{calibrated} holds a calibration of '{posterior.name}', not of '{bridge.name}'; the "
+                "names must agree"
             )
         bridge = bridge.changed(posterior.values)
     script = opensees_script(bridge)

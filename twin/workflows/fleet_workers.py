@@ -107,7 +107,9 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('--scheduler needs Dask; install it with: pip install "twin[cluster]"') from None
+        raise InputError(
+            "--scheduler needs the extra 'cluster': in twin's folder, pip install '.[cluster]'"
+        ) from None
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
-from fem_models.files import Table, Word
+from fem_models.files import Table, Word, beside
 from twin.errors import InputError
 from twin.records import Records, read_records, read_shapes
 from twin.records.baseline import Baseline
@@ -124,22 +124,18 @@ class PeriodsTable(Table):
     def files(self, folder: Path) -> tuple[Path, ...]:
         """The files that these keys name."""
         names = (self.records, self.reference_shapes, self.current_shapes, self.sensors)
-        return tuple(_path(folder, name) for name in names if name)
+        return tuple(beside(folder, name) for name in names if name)
 
     def shapes(
         self, folder: Path, frequencies: Array | None = None
     ) -> tuple[MeasuredShapes | None, MeasuredShapes | None]:
         """The shapes of the reference and of the current period; `frequencies` sort a Universal File's."""
-        sensors = _path(folder, self.sensors) if self.sensors else None
+        sensors = beside(folder, self.sensors) if self.sensors else None
         before, after = (
-            read_shapes(_path(folder, name), sensors=sensors, frequencies=frequencies) if name else None
+            read_shapes(beside(folder, name), sensors=sensors, frequencies=frequencies) if name else None
             for name in (self.reference_shapes, self.current_shapes)
         )
         return before, after
-
-
-def _path(folder: Path, name: str) -> Path:
-    return folder / Path(name.replace("\\", "/")).expanduser()
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +158,8 @@ class Periods:
     monitoring: Monitoring | None = None
     reference_shapes: MeasuredShapes | None = None
     current_shapes: MeasuredShapes | None = None
-    inputs: tuple[Path, ...] = ()
+    #: The rows that no event leaves out, with declared masses taken off.
+    records: Records | None = None
 
 
 def load_periods(
@@ -182,7 +179,7 @@ def load_periods(
     if table.records is None:
         raise InputError("the study names no records")
     records = read_records(
-        _path(folder, table.records),
+        beside(folder, table.records),
         modes=table.modes,
         temperatures=table.temperatures,
         time=table.time,
@@ -227,7 +224,7 @@ def load_periods(
     charted = baseline.counts.max() >= MIN_REFERENCE and not reference.all()
     monitoring = chart(records, reference, left_out, masses) if charted else None
     shapes = table.shapes(folder, observations.reference)
-    return Periods(observations, windows, monitoring, *shapes, table.files(folder))
+    return Periods(observations, windows, monitoring, *shapes, without_mass(records[~left_out], masses))
 
 
 def _apart(records: Records, reference: Mask, other: Mask | None, name: str) -> None:

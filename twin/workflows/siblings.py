@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from fem_models import Bridge
+from fem_models.files import beside
 from twin.decision import Consequence, Costs, decide_all, decide_monitored
 from twin.errors import InputError, suggest
 from twin.network.carry import RULED_OUT, Network
@@ -181,7 +182,7 @@ def plan_siblings(
                 f"{study}: network.bounds: there is no parameter '{name}'; {suggest(name, names)}"
             )
     built = construction(bridge.structural_type, bridge.material) if bridge else construction(None, None)
-    pairs = study.parent / Path(network.pairs.replace("\\", "/")).expanduser() if network.pairs else None
+    pairs = beside(study.parent, network.pairs) if network.pairs else None
     ready, tables_check = _network(network, decision, pairs)
     inputs = [pairs] if pairs else []
     seen, unchecked = set(), []

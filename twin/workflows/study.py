@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from fem_models import Bridge, UserModel, UserZone
-from fem_models.files import Table, dotted, read_toml
+from fem_models.files import Table, beside, dotted, read_toml
 from fem_models.modes import mass_shift
 from fem_models.pairing import named
 from twin.errors import InputError
@@ -126,9 +126,6 @@ class Study:
     def name(self) -> str:
         return self.model.name if self.model else self.file.monitored.name or self.path.stem
 
-    def beside(self, name: str) -> Path:
-        return self.path.parent / Path(name.replace("\\", "/")).expanduser()
-
     def inputs(self) -> tuple[Path, ...]:
         """The study file, and every file that it leads to."""
         table, folder = self.file.monitored, self.path.parent
@@ -138,7 +135,7 @@ class Study:
         if isinstance(self.model, UserModel) and isinstance(source := self.model.source(), tuple):
             files.append(source[0])
         if self.file.classification:
-            files += map(self.beside, self.file.classification.source)
+            files += [beside(folder, source) for source in self.file.classification.source]
         return tuple(dict.fromkeys(files))
 
     def periods(self) -> Periods:

@@ -158,7 +158,7 @@ def pose(
     if isinstance(model, Bridge):
         bridge = model if model.measured and not pairing else model.changed({"modes": tuple(measured)})
         structure = Structure.of_bridge(
-            bridge, list(priors), sensors and (sensors.positions, sensors.directions)
+            bridge, list(priors), (sensors.positions, sensors.directions) if sensors else None
         )
     else:
         if any(mode.kind for mode in measured):
