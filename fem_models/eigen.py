@@ -1,7 +1,7 @@
 """The lowest modes of K φ = λ M φ, and recognising them again when the structure has changed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from scipy.linalg import LinAlgError, eigh
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh, splu
+from threadpoolctl import ThreadpoolController
 
 from fem_models.errors import InputError
 
@@ -18,6 +19,9 @@ LOWEST_FREQUENCY = 0.02  # Hz; anything slower is a mechanism
 SHIFT = 1.0  # rad²/s², so that a mechanism shows as a mode instead of a failed factorisation
 SPARE_MODES = 5  # solved beyond the highest tracked one, which others may cross
 TWINS = 0.01  # modes of one kind that lie closer than this have no shapes of their own
+
+#: A decorator. These matrices are small or sparse, so threads only wait for each other, or for a busy core.
+one_thread = ThreadpoolController().select(user_api="blas").wrap(limits=1)
 
 
 class UnstableError(InputError):
@@ -32,6 +36,12 @@ def hertz(eigenvalues: Array) -> Array:
     return np.sqrt(np.maximum(eigenvalues, 1e-12)) / (2 * np.pi)
 
 
+def factorised(matrix: csr_array) -> Callable[[Array], Array]:
+    """The function that solves with a symmetric positive-definite matrix."""
+    return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
+
+
+@one_thread
 def lowest_modes(stiffness: csr_array, mass: csr_array, count: int) -> tuple[Array, Array]:
     """Up to `count` eigenvalues in rising order, and their mass-normalised shapes as columns."""
     size, moving = stiffness.shape[0], int(np.count_nonzero(mass.diagonal()))
@@ -45,10 +55,7 @@ def lowest_modes(stiffness: csr_array, mass: csr_array, count: int) -> tuple[Arr
                 mass.toarray(), shifted.toarray(), subset_by_index=(size - count, size - 1)
             )
         else:
-            factor = splu(
-                shifted.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
-            )
-            inverse = LinearOperator((size, size), matvec=factor.solve, dtype=float)
+            inverse = LinearOperator((size, size), matvec=factorised(shifted), dtype=float)
             start = np.random.default_rng(0).standard_normal(size)
             inverses, shapes = eigsh(mass, min(count, size - 1), shifted, Minv=inverse, v0=start, tol=1e-10)
     except (LinAlgError, ArpackError, RuntimeError):
@@ -105,3 +112,34 @@ class Tracker:
         """As `follow`, for the chosen modes alone."""
         found, signs = self.follow(shapes)
         return found[self.chosen], signs[self.chosen]
+
+
+@one_thread
+def nearby_modes(
+    stiffness: csr_array, mass: csr_array, known: Array, solve: Callable[[Array], Array], tracker: Tracker
+) -> tuple[Array, Array] | None:
+    """The followed modes of a changed structure, by Davidson's iteration; None if it does not settle.
+
+    `known` holds the lowest modes before the change, and `solve` has the stiffness before it factorised.
+    That saves a factorisation and most of the solves, which on a large mesh are nearly all of the work.
+    """
+    basis, forces, inertia = known.T, (stiffness @ known).T, (mass @ known).T
+    for _ in range(8):
+        try:
+            inverses, mixing = eigh(basis @ inertia.T, basis @ forces.T)
+        except LinAlgError:
+            return None
+        values = 1 / inverses[::-1][: tracker.depth]
+        mixing = mixing[:, ::-1][:, : tracker.depth] * np.sqrt(values)
+        found = replace(tracker, probes=tracker.probes @ basis.T).follow(mixing)[0]
+        values, mixing = values[found], mixing[:, found]
+        residual = forces.T @ mixing - values * (inertia.T @ mixing)
+        correction = solve(residual)
+        energy = np.sum(correction * residual, axis=0)
+        unsettled = energy > 1e-7 * values
+        if not unsettled.any():
+            return values, basis.T @ mixing
+        new = correction[:, unsettled] / np.sqrt(energy[unsettled])
+        basis = np.vstack([basis, new.T])
+        forces, inertia = np.vstack([forces, (stiffness @ new).T]), np.vstack([inertia, (mass @ new).T])
+    return None

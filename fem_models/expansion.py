@@ -8,11 +8,10 @@ on Leja points, until the polynomial meets OpenSees at points that it was not fi
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from fem_models.eigen import Array
 from fem_models.errors import InputError
@@ -126,18 +125,22 @@ class _Prober:
             )
         return matrices.stiffness, matrices.mass
 
-    def surplus(self, point: Array, true: Pair) -> tuple[Pair, float]:
-        """What the terms so far miss at a point, and its largest share of a mode's energy."""
+    def surplus(self, point: Array, true: Pair) -> Pair:
+        """What the terms so far miss at a point."""
         stiffness, mass = (a - b for a, b in zip(true, self.expansion().at(point), strict=True))
         for missed, whole in zip((stiffness, mass), true, strict=True):
             scale, rows = np.sqrt(np.abs(whole.diagonal())), missed.tocoo().row
             missed.data[np.abs(missed.data) < 1e-14 * scale[rows] * scale[missed.indices]] = 0  # rounding
             missed.eliminate_zeros()
-        scaled = self.shapes / np.sqrt(self.values)
+        return stiffness.copy(), mass.copy()
+
+    def size(self, term: Pair) -> float:
+        """A term's largest share of a mode's energy."""
+        (stiffness, mass), scaled = term, self.shapes / np.sqrt(self.values)
         size = max(
             np.abs(scaled.T @ (stiffness @ scaled)).max(), np.abs(self.shapes.T @ (mass @ self.shapes)).max()
         )
-        return (stiffness.copy(), mass.copy()), float(size)
+        return float(size)
 
     def probe(self, degrees: Degrees) -> None:
         self.sizes[degrees] = 0.0
@@ -151,28 +154,44 @@ class _Prober:
             # A node that no term uses yet is free to move away from the trouble.
             node = (varied[0], degrees[varied[0]])
             self.nodes[node] += 0.3 * (self.origin[varied[0]] - self.nodes[node])
-        term, self.sizes[degrees] = self.surplus(point, true)
+        self.keep(degrees, self.surplus(point, true))
+
+    def keep(self, degrees: Degrees, term: Pair) -> None:
+        self.sizes[degrees] = self.size(term)
         if self.sizes[degrees] > 1e-8 or (sum(degrees) == 1 and term[0].nnz + term[1].nnz):
             self.terms[degrees] = term
 
     def unit(self, *variables: int) -> Degrees:
         return tuple(variables.count(variable) for variable in range(len(self.names)))
 
-    def products(self) -> list[Degrees]:
-        """Pairs of variables that act on the same freedoms, the likeliest to multiply first."""
+    def probe_products(self, parameter: int) -> None:
+        """Probe a parameter times each loss that acts on its freedoms. Zones that do not touch share a probe."""
         touched = {
-            variable: np.concatenate(
-                [np.diff(matrix.indptr) > 0 for matrix in self.terms[self.unit(variable)]]
-            )
-            for variable in range(len(self.names))
+            variable: np.array([np.diff(matrix.indptr) > 0 for matrix in self.terms[self.unit(variable)]])
+            for variable in (parameter, *range(len(self.structure.design), len(self.names)))
             if self.unit(variable) in self.terms
         }
-        shared = {
-            self.unit(a, b): (touched[a] & touched[b]).sum() / min(touched[a].sum(), touched[b].sum())
-            for a, b in combinations(touched, 2)
-            if a < len(self.structure.design) <= b
-        }
-        return [pair for pair in shared if shared[pair] > 0.5]
+        own = touched.pop(parameter, np.array(False))
+        groups: list[list[int]] = []
+        for zone, rows in touched.items():
+            if (own & rows).sum() > 0.5 * rows.sum():
+                free = [
+                    group for group in groups if not any((touched[other] & rows).any() for other in group)
+                ]
+                if free:
+                    free[0].append(zone)
+                else:
+                    groups.append([zone])
+        for group in groups:
+            point = self.nodes[np.arange(len(self.names)), self.unit(parameter, *group)]
+            if true := self.assemble(point):
+                surplus = self.surplus(point, true)
+                for zone in group:
+                    stiffness, mass = (
+                        diags_array(rows * 1.0) @ each
+                        for rows, each in zip(touched[zone], surplus, strict=True)
+                    )
+                    self.keep(self.unit(parameter, zone), (stiffness, mass))
 
     def frontier(self) -> Iterator[Degrees]:
         """Unprobed terms all of whose predecessors matter."""
@@ -199,14 +218,14 @@ def expand(structure: Structure, low: Array, high: Array) -> Expansion:
         point = generator.uniform(low, high)
         if true := prober.assemble(point):
             unseen.append((point, true))
-    batch = prober.products()
-    while True:
-        for degrees in batch:
-            prober.probe(degrees)
-        if max(prober.surplus(*each)[1] for each in unseen) < TOLERANCE:
-            return prober.expansion()
+    for parameter in range(parameters):
+        prober.probe_products(parameter)
+    while max(prober.size(prober.surplus(*each)) for each in unseen) > TOLERANCE:
         frontier = list(prober.frontier())
         # Zones are many, and seldom curve or multiply each other: probe that last.
         batch = [degrees for degrees in frontier if sum(degrees[parameters:]) <= 1] or frontier
         if len(prober.sizes) + len(batch) > MAX_PROBES or not batch:
-            return prober.expansion()  # the check against OpenSees will tell whether it is good enough
+            break  # the check against OpenSees will tell whether it is good enough
+        for degrees in batch:
+            prober.probe(degrees)
+    return prober.expansion()

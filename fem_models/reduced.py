@@ -1,15 +1,15 @@
 """The reduced model: K and M projected on the few shapes that a structure takes over its priors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 from scipy.linalg.lapack import dsygvx
 from scipy.sparse import csr_array
 
-from fem_models.eigen import Array, Tracker, hertz, lowest_modes
+from fem_models.eigen import Array, Tracker, factorised, hertz, lowest_modes, nearby_modes, one_thread
 from fem_models.expansion import Expansion, expand
 from fem_models.opensees import SolveError
 from fem_models.structures import Structure
@@ -19,6 +19,12 @@ TOLERANCE = 2e-4  # of a frequency, at points that the basis has not seen
 RESIDUAL = 1e-4  # the share of a snapshot's strain energy that the basis may leave out
 PASSES = 4  # unseen points in a row that must be within tolerance
 MAX_SNAPSHOTS = 80
+LARGE = 2000  # equations, from which iterating beats solving afresh
+
+
+@lru_cache(maxsize=1)  # apart from the model, which must survive pickling
+def _designed_solver(structure: Structure) -> Callable[[Array], Array]:
+    return factorised(structure.designed.stiffness)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +39,7 @@ class ReducedModel:
     snapshots: Array
 
     @classmethod
+    @one_thread
     def of(cls, structure: Structure, ranges: Mapping[str, tuple[float, float]]) -> Self:
         """Reduce a structure over these ranges of its parameters, and over any loss in its zones."""
         bounds = [*(ranges[name] for name in structure.design), *[(0.0, MAX_LOSS)] * len(structure.zones)]
@@ -124,6 +131,7 @@ class ReducedModel:
             return np.full(count, np.nan), np.eye(order, count)
         return inverses[:found][::-1], shapes[:, :found][:, ::-1]
 
+    @one_thread
     def solve(self, points: Array) -> tuple[Array, Array]:
         """Frequencies (points, modes) in Hz, and shapes (points, modes, sensors) of arbitrary scale."""
         tracker, order = self._tracker, self.basis.shape[1]
@@ -158,10 +166,14 @@ class ReducedModel:
 
     def _full(self, stiffness: csr_array, mass: csr_array) -> tuple[Array, Array]:
         """The unreduced frequencies of the measured modes, and snapshots of the followed ones."""
-        tracker = self.structure.tracker
-        values, shapes = lowest_modes(stiffness, mass, tracker.depth)
-        found = tracker.follow(shapes)[0]
-        return hertz(values[found[tracker.chosen]]), shapes[:, found] / np.sqrt(values[found])
+        tracker, modes = self.structure.tracker, None
+        if mass.shape[0] > LARGE:
+            modes = nearby_modes(stiffness, mass, self.designed, _designed_solver(self.structure), tracker)
+        if modes is None:
+            values, shapes = lowest_modes(stiffness, mass, tracker.depth)
+            found = tracker.follow(shapes)[0]
+            modes = values[found], shapes[:, found]
+        return hertz(modes[0][tracker.chosen]), modes[1] / np.sqrt(modes[0])
 
     def exact(self, points: Array) -> Array:
         """Frequencies (points, modes) from a full OpenSees model at each point; NaN where it fails."""

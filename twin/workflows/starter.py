@@ -34,7 +34,7 @@ def _simulated_records(bridge: Bridge) -> pd.DataFrame:
     generator, count = np.random.default_rng(0), len(bridge.measured)
     times = pd.date_range("2024-01-01 02:00", "2025-12-31 14:00", freq="12h")
     spells = np.convolve(generator.normal(0, 0.9, len(times)), np.ones(10), "same")
-    season = 10 - 10 * np.cos(2 * np.pi * (times.dayofyear.to_numpy() - 20) / 365)
+    season = 10 - 10 * np.cos(2 * np.pi * (times.day_of_year.to_numpy() - 20) / 365)
     temperature = season + spells + np.where(times.hour > 12, 2.5, -2.5)
     # Warmth softens concrete a little, and frost stiffens the surfacing sharply.
     weather = -0.0009 * (temperature - 10) + 0.004 * np.maximum(-temperature, 0)
