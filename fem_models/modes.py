@@ -87,10 +87,27 @@ def assemble(bridge: Bridge, layout: Layout, losses: Mapping[str, float] | None 
 class Spectrum:
     """The lowest modes of a bridge as described, deep enough to hold all that were measured."""
 
-    def __init__(self, bridge: Bridge, count: int) -> None:
-        self.bridge, self.layout = bridge, Layout.of(bridge)
+    def __init__(self, bridge: Bridge, count: int, layout: Layout | None = None) -> None:
+        self.bridge, self.layout = bridge, layout or Layout.of(bridge)
         self.mesh = mesh_bridge(bridge, layout=self.layout)
         self.matrices = assemble(bridge, self.layout)
+        if bridge.damage and bridge.measured:
+            self._follow(Spectrum(bridge.changed({"damage": ()}), count, self.layout))
+        else:
+            self._deepen(count)
+            #: The index of the model's mode for each of the bridge's measured ones.
+            self.chosen: list[int] = pair(bridge.measured, self.kinds, self.frequencies)
+        self.names = mode_names(self.kinds)
+
+    def _follow(self, intact: "Spectrum") -> None:
+        """Damage can carry a mode past its neighbour, so the measured ones are found again by shape."""
+        self._solve(len(intact.values))
+        self.chosen = intact.tracker(intact.chosen).find(self.shapes)[0].tolist()
+        for now, before in zip(self.chosen, intact.chosen, strict=True):
+            self.kinds[now] = intact.kinds[before]
+
+    def _deepen(self, count: int) -> None:
+        bridge = self.bridge
         count += SPARE_MODES
         while True:
             self._solve(count)
@@ -119,7 +136,6 @@ class Spectrum:
             ) from None
         self.frequencies = hertz(self.values)
         self.kinds, self.deck = self._describe(self.shapes)
-        self.names = mode_names(self.kinds)
 
     def _lacking(self, measured: Sequence[MeasuredMode]) -> str | None:
         """A kind of which more modes must be solved before pairing."""
@@ -154,10 +170,6 @@ class Spectrum:
         kinds = [KINDS[shares.argmax()] if shares.sum() > 0.4 else "local" for shares in energy.T]
         deck = np.concatenate([shift, twist[:, None] * self.bridge.deck.section.width / 2], axis=1)
         return kinds, np.moveaxis(deck / np.abs(deck).max(axis=(0, 1)).clip(1e-30), -1, 0)
-
-    def pair(self) -> list[int]:
-        """The index of the model's mode for each of the bridge's measured ones."""
-        return pair(self.bridge.measured, self.kinds, self.frequencies)
 
     def tracker(self, chosen: Sequence[int]) -> Tracker:
         return Tracker.of(self.matrices.mass, self.values, self.shapes, self.kinds, chosen)
@@ -200,7 +212,7 @@ def solve_modes(bridge: Bridge, count: int) -> Modes:
     if not 1 <= count <= MAX_MODES:
         raise InputError(f"the number of modes must be from 1 to {MAX_MODES}, not {count}")
     solved = spectrum(bridge) if count <= USUAL_MODES else Spectrum(bridge, count)
-    chosen = solved.pair()
+    chosen = solved.chosen
     others = [index for index in range(len(solved.values)) if index not in chosen]
     measured = dict(zip(chosen, (mode.frequency for mode in bridge.measured), strict=True))
     modes = [
@@ -218,6 +230,6 @@ def mass_shift(bridge: Bridge, kg_per_metre: float) -> Array:
         raise InputError(f"{bridge.name} lists no measured modes, so an added mass cannot be allowed for")
     solved, probe = spectrum(bridge), 100.0
     heavier = assemble(bridge.changed({"deck.added_mass": bridge.deck.added_mass + probe}), solved.layout)
-    shapes = solved.shapes[:, solved.pair()]
+    shapes = solved.shapes[:, solved.chosen]
     gain = np.sum(shapes * ((heavier.mass - solved.matrices.mass) @ shapes), axis=0) / probe
     return -0.5 * np.log(np.maximum(1 + kg_per_metre * gain, 1e-9))

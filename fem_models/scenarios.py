@@ -34,7 +34,7 @@ def _springs(bridge: Bridge) -> csr_array:
 def _curves(bridge: Bridge, label: str) -> Array:
     """(factors, modes): a class's frequencies over the modulus' scatter, from a single full solve."""
     solved = spectrum(bridge)
-    tracker = solved.tracker(solved.pair() or range(UNMEASURED_MODES))
+    tracker = solved.tracker(solved.chosen or range(UNMEASURED_MODES))
     values, shapes = solved.values, solved.shapes
     if label != HEALTHY:
         damaged = assemble(bridge.damaged(label), solved.layout)

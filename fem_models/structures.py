@@ -57,7 +57,7 @@ class Structure:
         design = {key: bridge.values[key] for key in parameters}
         readings = solved.sensors(*sensors) if sensors else csr_array((0, len(solved.shapes)))
         modes = (solved.matrices, solved.values, solved.shapes, solved.kinds)
-        return cls(bridge.name, design, bridge.zones, matrices, *modes, readings, tuple(solved.pair()))
+        return cls(bridge.name, design, bridge.zones, matrices, *modes, readings, tuple(solved.chosen))
 
     def paired(self, measured: Sequence[MeasuredMode], shapes: Array | None = None) -> Self:
         """A copy that follows these modes; `shapes` is (modes, sensors), NaN where not measured."""

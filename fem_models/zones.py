@@ -28,7 +28,7 @@ class Zone:
 
 
 def deck_zones(bridge: "Bridge") -> list[Zone]:
-    """A joint over each continuous support, and each span whole if short or in three if long."""
+    """A joint over each continuous support, and each span whole, in three or in five by its length."""
     if bridge.own_zones:
         return [Zone(z.name, z.kind, z.x_start, z.x_end, z.x_end - z.x_start) for z in bridge.own_zones]
     spans, stations = bridge.spans, bridge.stations
@@ -48,11 +48,14 @@ def deck_zones(bridge: "Bridge") -> list[Zone]:
         elif len(spans) > 5:  # a viaduct's few measured modes cannot tell finer zones apart
             add(label, "mid-span", left, right)
         else:
-            # A narrow middle: averaged over a wide one, a crack there would lower the wrong modes.
+            # Narrow zones: a crack lowers other modes than the same loss spread over a wide one does.
             before, after = start + 7 * span / 16, end - 7 * span / 16
-            add(f"{label} left", "quarter-span", left, before)
-            add(f"{label} middle", "mid-span", before, after)
-            add(f"{label} right", "quarter-span", after, right)
+            cuts, places = [left, before, after, right], ["left", "middle", "right"]
+            if span == max(spans) and spans.count(span) <= 2:
+                cuts = [left, (left + before) / 2, before, after, (after + right) / 2, right]
+                places = ["far left", *places, "far right"]
+            for place, ends in zip(places, pairwise(cuts), strict=True):
+                add(f"{label} {place}", "mid-span" if place == "middle" else "quarter-span", *ends)
     return zones
 
 

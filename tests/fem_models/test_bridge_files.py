@@ -178,3 +178,11 @@ def test_no_command_overwrites_its_bridge(cli, write):
 def test_changed_refuses_an_unknown_key():
     with pytest.raises(InputError, match=r"did you mean 'deck\.modulus'"):
         Bridge.load("z24").changed({"dek.modulus": 30e9})
+
+
+def test_a_damaged_bridge_keeps_the_measured_mode_that_has_its_shape():
+    deck = {"modulus": 35e9, "section": {"type": "slab", "width": 6, "depth": 1.2}}
+    keys = {"spans": [29, 30], "deck": deck, "piers": {"continuous": False}, "modes": [{"kind": "bending"}]}
+    bridge = Bridge.parse(keys, "test")  # its first mode is the longer span's, until the shorter one cracks
+    damaged = bridge.damaged(Damage(x_start=0, x_end=29, loss=0.3)).modes(2).frequencies
+    assert damaged[0] == pytest.approx(bridge.modes(1)[0].frequency) and damaged[1] < damaged[0]

@@ -64,7 +64,7 @@ def shapes(bridge, generator, noise=0.01):
     positions = np.column_stack([x, np.tile([-4, 4], 9), np.zeros(18)])
     directions = np.array([[0, 1.0, 0] if index % 6 == 3 else [0, 0, 1.0] for index in range(18)])
     solved = spectrum(bridge)
-    values = (solved.sensors(positions, directions) @ solved.shapes[:, solved.pair()]).T
+    values = (solved.sensors(positions, directions) @ solved.shapes[:, solved.chosen]).T
     values += noise * values.std(axis=1, keepdims=True) * generator.standard_normal(values.shape)
     return MeasuredShapes(
         positions, directions, values * generator.normal(size=(5, 1)), tuple(map(str, range(18)))

@@ -36,6 +36,8 @@ RESERVED = {
     "observed",
 }
 CHANGE_ERROR = 0.1  # the model's error in a change, as a fraction of that change
+# And in every mode, as a fraction of the largest change: a crack is not the even loss that its zone models.
+ZONE_ERROR = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,7 @@ class Problem:
 
     def _check_units(self) -> None:
         calibration = self._calibration()
-        values = calibration.unknowns.spread(64, np.random.default_rng(0))
+        values = calibration.unknowns.spread(32, np.random.default_rng(0))
         measured = calibration.likelihood.measured
         gaps = (calibration.response(values) - calibration.likelihood.observed)[:, measured].mean(axis=1)
         if np.nanmin(gaps) > 0.15 or np.nanmax(gaps) < -0.15 or abs(np.nanmedian(gaps)) > np.log(2.7):
@@ -124,7 +126,10 @@ class Problem:
             modelled, np.fmax(settings.shape_model_error, size / 2), settings.shape_uncertainty
         )
         errors = np.sqrt(settings.shape_uncertainty**2 + baseline**2 + (CHANGE_ERROR * size) ** 2)
-        covariance = observations.covariance + np.diag((CHANGE_ERROR * observations.change) ** 2)
+        change = np.abs(observations.change)
+        covariance = observations.covariance + np.diag(
+            (CHANGE_ERROR * change) ** 2 + (ZONE_ERROR * np.nanmax(change)) ** 2
+        )
         return Step(
             Losses(tuple(zone.name for zone in zones), tuple(zone.length for zone in zones)),
             replace(response, offset=intact),
