@@ -64,6 +64,8 @@ def _coverage(title, bridge, truth, model_error):
         [],
         [],
     )
+    # These are other bridges than the measured one, whose close modes may stand in another order.
+    bridge = bridge.changed({"modes": [{"kind": mode.kind} for mode in bridge.measured]})
     for case in range(CASES):
         values = [generator.uniform(*bounds) for bounds in bridge.parameters.values()]
         losses = zones.from_normal(generator.standard_normal((1, zones.size)))[0]

@@ -3,7 +3,7 @@
     python benchmarks/speed.py            both examples, and the demo
     python benchmarks/speed.py --scaling  ten times the mesh, and 30 zones
 
-The baseline is a projection: OpenSees' time for one solve, times the solves that DE-MC needs on the same two
+The baseline is a projection: OpenSees' best time for one solve, times the solves that DE-MC needs on the same two
 posteriors. Both are measured here. Each update runs in a new process with an empty compile cache.
 """
 
@@ -126,7 +126,7 @@ def baseline(name):
         start = time.perf_counter()
         losses.response(losses.unknowns.spread(2000, np.random.default_rng(0)))
         reduced = (time.perf_counter() - start) / 2000
-    return np.median(times), reduced, de_mc_solves(problem._calibration()) + de_mc_solves(losses)
+    return min(times), reduced, de_mc_solves(problem._calibration()) + de_mc_solves(losses)
 
 
 def main():

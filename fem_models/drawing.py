@@ -61,30 +61,30 @@ def elevation(bridge: Bridge, zones: Sequence[Zone], losses: Sequence[float]) ->
         x = np.linspace(start, end, 41)
         ax.fill_between(x, [soffit(at) for at in x], 0, facecolor=colour, **outline)
 
-    shade = {(z.kind, z.support): colours.to_rgba(100 * loss) for z, loss in zip(zones, losses, strict=True)}  # type: ignore[arg-type]
+    def shade(loss: float) -> object:
+        return colours.cmap(colours.norm(100 * loss))
+
+    below = {(zone.kind, zone.support): shade(loss) for zone, loss in zip(zones, losses, strict=True)}
     deck(0, bridge.length, "#eeeeee")
-    for zone, loss in zip(zones, losses, strict=True):
+    labelled: list[float] = []
+    for loss, zone in sorted(zip(losses, zones, strict=True), key=lambda each: -each[0]):
         if zone.support is None:
-            deck(zone.x_start, zone.x_end, colours.to_rgba(100 * loss))  # type: ignore[arg-type]
-            if zone.length > bridge.length / 22:
-                ax.text(
-                    (zone.x_start + zone.x_end) / 2,
-                    0.04 * drop,
-                    f"{100 * loss:.0f} %",
-                    ha="center",
-                    fontsize=9,
-                )
+            deck(zone.x_start, zone.x_end, shade(loss))
+            middle = (zone.x_start + zone.x_end) / 2
+            if all(abs(middle - other) > bridge.length / 17 for other in labelled):  # the worst get the room
+                ax.text(middle, 0.04 * drop, f"{100 * loss:.0f} %", ha="center", fontsize=9)
+                labelled.append(middle)
     for index, (x, support) in enumerate(zip(bridge.stations, bridge.supports, strict=True)):
         top = soffit(x)
         foot = top - (support.height or 0.12 * drop)
         if support.height:
-            ax.fill_between([x - half, x + half], foot, top, facecolor=shade["pier", index], **outline)
+            ax.fill_between([x - half, x + half], foot, top, facecolor=below["pier", index], **outline)
         else:
             ax.fill([x, x - half, x + half], [top, foot, foot], facecolor=GREY, **outline)
         if support.springs:
             footing = [x - 3 * half, x + 3 * half]
             ax.fill_between(
-                footing, foot - 0.12 * drop, foot, facecolor=shade["foundation", index], **outline
+                footing, foot - 0.12 * drop, foot, facecolor=below["foundation", index], **outline
             )
     ax.set(yticks=[], xlabel="Distance along the deck (m)", ylim=(None, 0.2 * drop))
     ax.spines["left"].set_visible(False)

@@ -165,7 +165,7 @@ class _Prober:
         return tuple(variables.count(variable) for variable in range(len(self.names)))
 
     def probe_products(self, parameter: int) -> None:
-        """Probe a parameter times each loss that acts on its freedoms. Zones that do not touch share a probe."""
+        """Probe a parameter times each loss that acts on its freedoms. Zones apart share a probe."""
         touched = {
             variable: np.array([np.diff(matrix.indptr) > 0 for matrix in self.terms[self.unit(variable)]])
             for variable in (parameter, *range(len(self.structure.design), len(self.names)))

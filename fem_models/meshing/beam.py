@@ -47,3 +47,9 @@ class BeamDeck(DeckMesh):
     def joints(self, row: list[int], lines: list[float]) -> list[int]:
         x = self.mesh.points[row[0]][0]
         return [self.mesh.arm(row[0], y, -self.bridge.section_at(x).depth) for y in lines]
+
+    def restrain_warping(self, row: list[int], stiffness: float) -> None:
+        if len(row) > 1:
+            earth = self.mesh.node(*self.mesh.points[row[1]])
+            self.mesh.fix(earth, list(range(6)))
+            self.mesh.springs(earth, row[1], {4: stiffness})

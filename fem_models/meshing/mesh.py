@@ -136,3 +136,7 @@ class DeckMesh(ABC):
     @abstractmethod
     def joints(self, row: list[int], lines: list[float]) -> list[int]:
         """The nodes at the soffit into which columns at these y are built."""
+
+    @abstractmethod
+    def restrain_warping(self, row: list[int], stiffness: float) -> None:
+        """Resist the rate of twist at this row, as a built-in pier does; `stiffness` in N·m³."""

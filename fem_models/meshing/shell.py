@@ -137,3 +137,6 @@ class ShellDeck(DeckMesh):
             self._stiffen(line)
         soffit = -self.bridge.section_at(x).depth
         return [self.mesh.arm(line[-1], y, soffit) for line, y in zip(nearest, lines, strict=True)]
+
+    def restrain_warping(self, row: list[int], stiffness: float) -> None:
+        """The joints do that already."""

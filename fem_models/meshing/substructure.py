@@ -22,6 +22,7 @@ def add_supports(deck: DeckMesh, remaining: Mapping[tuple[str, int | None], floa
         modulus = support.modulus * remaining.get(("pier", index), 1.0)
         if support.built_in:
             _pier(mesh, support, deck.joints(rows[0], support.column_lines), modulus, springs)
+            deck.restrain_warping(rows[0], modulus * _warping_restraint(support))
             continue
         seats = [deck.seat(row, clamped=bool(support.clamped)) for row in rows]
         held = [_held(deck, index, starts=index == 0 or side > 0) for side in range(len(rows))]
@@ -64,6 +65,20 @@ def _ground(mesh: Mesh, node: int, held: list[int], springs: Mapping[int, float]
         earth = mesh.node(*mesh.points[node])
         mesh.fix(earth, list(range(6)))
         mesh.springs(earth, node, springs)
+
+
+def _warping_restraint(pier: Support) -> float:
+    """Over the modulus. A rate of twist θ' turns the pier's top by y·θ', which bends and twists it."""
+    assert pier.height and pier.thickness and pier.width
+    bending = 4 * pier.width * pier.thickness**3 / 12 / pier.height
+    twisting = (
+        Rectangle(0, 0, pier.width, pier.thickness).torsion_constant
+        / (2 + 2 * POISSON)
+        * 2
+        * pier.height
+        / 15
+    )
+    return sum(bending * (y**2 + pier.width**2 / 12) + twisting for y in pier.column_lines)
 
 
 def _pier(mesh: Mesh, pier: Support, tops: list[int], modulus: float, springs: Mapping[int, float]) -> None:

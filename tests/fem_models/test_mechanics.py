@@ -229,3 +229,10 @@ def test_sensors_read_a_sine_wave_and_the_twist_at_the_edge():
     ):
         read = readings[:, solved.names.index(name)]
         assert read * np.sign(read[0]) == pytest.approx(expected, rel=2e-3)
+
+
+def test_beam_and_shell_agree_on_a_deck_built_into_columns():
+    shell = Bridge.load("s101")
+    assert shell.changed({"deck.elements": "beam"}).modes(4).frequencies[:4] == pytest.approx(
+        shell.modes(4).frequencies[:4], rel=0.1
+    )

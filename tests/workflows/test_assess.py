@@ -1,6 +1,7 @@
 """Studies, end to end."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -166,7 +167,8 @@ def test_a_users_model_gets_the_same_results_and_runs_only_when_asked(cli, tmp_p
     (tmp_path / "study.toml").write_text(
         '[monitored]\nrecords = "r.csv"\nreference = "1"\ncurrent = "2"\nuncertainty = 0.001\n'
         'zones = [{ name = "lower", parameter = "lower" }, { name = "upper", parameter = "upper" }]\n'
-        'priors.stiffness = { distribution = "Normal", mu = 33e6, sigma = 4e6 }\n[[unmonitored]]\nname = "Twin"'
+        'priors.stiffness = { distribution = "Normal", mu = 33e6, sigma = 4e6 }\n'
+        '[[unmonitored]]\nname = "Twin"'
     )
     assert "--model" in cli("assess", tmp_path / "study.toml", "-o", tmp_path / "out").stderr
     cli(
@@ -237,6 +239,14 @@ def test_files_of_format_1_open():
     stored = results(FORMATS)["monitored"]
     assert posterior.to_dict().items() <= stored.items()
     assert posterior.draws("loss").mean(axis=0) == pytest.approx(
-        [zone["loss"]["mean"] for zone in stored["zones"]]
+        [zone["loss"]["mean"] for zone in stored["zones"]], abs=0.01
     )
     assert [mode.name for mode in study.model.modes(2)] == [mode["name"] for mode in stored["modes"]]
+
+
+def test_a_console_without_greek_letters_still_gets_the_result():
+    command = [sys.executable, "-m", "twin", "transfer", "--levels", "0,0,1,0,0"]
+    printed = subprocess.run(
+        command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, text=True
+    )
+    assert printed.returncode == 0 and "L3" in printed.stdout

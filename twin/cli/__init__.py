@@ -1,5 +1,8 @@
 """The `twin` command. Each command imports its workflow when it runs, so that `--help` is instant."""
 
+import sys
+from io import TextIOWrapper
+
 import typer
 
 from twin.cli import bridges, classes, records, siblings, studies
@@ -13,3 +16,10 @@ app = typer.Typer(
 )
 for group in (studies, bridges, records, classes, siblings):
     app.add_typer(group.commands)
+
+
+@app.callback()
+def _any_console() -> None:
+    # A redirected Windows console lacks Δ and −, and must not lose a finished run over them.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")

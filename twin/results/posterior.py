@@ -130,7 +130,7 @@ def stiffness_by_kind(losses: Array, kinds: list[str], lengths: list[float]) -> 
         kind: 1.0 - np.average(losses, axis=-1, weights=np.where(np.array(kinds) == kind, lengths, 0))
         for kind in dict.fromkeys(kinds)
     }
-    kept["condition"] = np.min(list(kept.values()), axis=0)
+    kept["condition"] = np.stack(list(kept.values())).min(axis=0)
     return kept
 
 
