@@ -3,8 +3,8 @@
     python benchmarks/speed.py            both examples, and the demo
     python benchmarks/speed.py --scaling  ten times the mesh, and 30 zones
 
-The baseline is a projection: OpenSees' best time for one solve, times the solves that DE-MC needs on the same two
-posteriors. Both are measured here. Each update runs in a new process with an empty compile cache.
+The baseline is a projection: OpenSees' best time for one solve, times the solves that DE-MC needs on the
+same two posteriors. Both are measured here. A first update has a new process and an empty compile cache.
 """
 
 import json

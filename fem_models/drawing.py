@@ -62,7 +62,7 @@ def elevation(bridge: Bridge, zones: Sequence[Zone], losses: Sequence[float]) ->
         ax.fill_between(x, [soffit(at) for at in x], 0, facecolor=colour, **outline)
 
     def shade(loss: float) -> object:
-        return colours.cmap(colours.norm(100 * loss))
+        return colours.to_rgba(np.array([100 * loss]))[0]
 
     below = {(zone.kind, zone.support): shade(loss) for zone, loss in zip(zones, losses, strict=True)}
     deck(0, bridge.length, "#eeeeee")

@@ -176,3 +176,8 @@ def test_the_model_on_a_surface_has_the_density_and_gradient_of_the_model_on_the
     for compiled in ("compile_logp", "compile_dlogp"):
         first, second = (getattr(model, compiled)(mode="FAST_COMPILE")(point) for model in (fitted, exact))
         assert first == pytest.approx(second, abs=1e-4)
+
+
+def test_a_prior_that_allows_a_negative_stiffness_is_named_as_the_cause():
+    with pytest.raises(InputError, match="unstable within its priors"):
+        twin.prepare(UserModel(spring), [5.0], priors={"k": twin.Prior("Normal", mu=1e6, sigma=2e6)})

@@ -33,9 +33,8 @@ class Marginals:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    # pgmpy warns of its own use of its own deprecated parts.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)
+    # pgmpy warns of its own use of its own deprecated parts, and in a notebook of its progress bar.
+    with warnings.catch_warnings(action="ignore"):
         yield
 
 

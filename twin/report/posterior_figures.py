@@ -9,7 +9,8 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from fem_models.canvas import BLUE, GREY, INK, ORANGE, RED, canvas, literal
-from twin.results.posterior import Interval, Posterior
+from twin.results.findings import Interval
+from twin.results.posterior import Posterior
 
 # By the last part of a bridge's dotted key: the unit to show, and its size in SI.
 _UNITS = {"modulus": ("GPa", 1e9), "density": ("kg/m³", 1), "mass": ("kg", 1), "area": ("m²", 1)}

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.stats import norm
 
 from twin.results.base import Array, Check
-from twin.results.posterior import LIKELY, ParameterResult
+from twin.results.findings import ParameterResult
+from twin.results.posterior import LIKELY
 from twin.updating.inference import Inference
 from twin.updating.samplers import MAX_R_HAT, MIN_ESS
 from twin.updating.unknowns import MAX_LOSS, Parameters

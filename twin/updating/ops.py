@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import warnings
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,12 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
+from pytensor.link.numba.dispatch.basic import (
+    generate_fallback_impl,
+    numba_funcify,
+    numba_njit,
+    register_funcify_default_op_cache_key,
+)
 
 from twin.results.base import Array
 from twin.updating.forward import Response
@@ -36,6 +42,13 @@ class _Call(Op):
     def pullback(self, inputs: list[Any], outputs: list[Any], cotangents: list[Any]) -> list[Any]:
         assert self.jacobian is not None
         return [cotangents[0] @ self.jacobian(inputs[0])]
+
+
+@numba_funcify.register(_Call)
+def _in_python(op: _Call, **keywords: Any) -> Any:
+    # The eigen-solver is the whole cost, so PyTensor's warning about calling back into Python is noise.
+    with warnings.catch_warnings(action="ignore"):
+        return generate_fallback_impl(op, **keywords)
 
 
 def response_tensor(response: Response, values: Any, outputs: int) -> Any:

@@ -5,25 +5,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 
 from twin.results.base import Array, Check
+from twin.results.findings import Diagnostics, Interval, ModeResult, ParameterResult, WindowResult, ZoneResult
 from twin.results.observations import Observations
-from twin.results.posterior import (
-    ZONE_DAMAGE,
-    Diagnostics,
-    Interval,
-    ModeResult,
-    ParameterResult,
-    Posterior,
-    WindowResult,
-    ZoneResult,
-    stiffness_by_kind,
-)
+from twin.results.posterior import ZONE_DAMAGE, Posterior
 from twin.updating import checks
 from twin.updating.forward import unit
 from twin.updating.inference import Inference
-from twin.updating.samplers import CHAINS, KEPT
+from twin.updating.trace import condition, trace_of
 from twin.updating.unknowns import MAX_LOSS
 
 if TYPE_CHECKING:
@@ -84,7 +74,7 @@ def summarise(problem: "Problem", outcome: Outcome, seed: int) -> Posterior:
             for window, inference in zip(problem.windows, outcome.windows, strict=True)
         ),
         mac=() if mac is None else tuple(tuple(map(_number, row)) for row in mac),
-        trace=_trace(problem, calibration, losses, errors, np.random.default_rng(seed)),
+        trace=trace_of(problem, calibration, losses, errors, np.random.default_rng(seed)),
     )
 
 
@@ -116,13 +106,6 @@ def _verdict(
     return (None if any(check.verdict == "fail" for check in own + of_model) else probability), own
 
 
-def _condition(problem: "Problem", losses: Array) -> Array:
-    zones = problem.forward.zones
-    return stiffness_by_kind(losses, [zone.kind for zone in zones], [zone.length for zone in zones])[
-        "condition"
-    ]
-
-
 def _window(
     problem: "Problem",
     label: str,
@@ -136,7 +119,7 @@ def _window(
         return WindowResult(
             label, position, reason=next(c.sentence for c in own + of_model if c.verdict == "fail")
         )
-    return WindowResult(label, position, probability, Interval.of(_condition(problem, losses.run.flat)))
+    return WindowResult(label, position, probability, Interval.of(condition(problem, losses.run.flat)))
 
 
 def _parameters(problem: "Problem", calibration: Inference) -> tuple[ParameterResult, ...]:
@@ -195,90 +178,3 @@ def _mac(problem: "Problem", calibration: Inference) -> Array | None:
     modelled = problem.forward.solve(point)[1][0]
     rows = zip(measured, problem.seen, strict=True)
     return np.array([(unit(modelled * seen) @ unit(np.where(seen, shape, 0.0))) ** 2 for shape, seen in rows])
-
-
-def _trace(
-    problem: "Problem",
-    calibration: Inference,
-    losses: Inference | None,
-    errors: Array,
-    generator: np.random.Generator,
-) -> xr.DataTree:
-    """Both steps' draws in the groups that ArviZ knows."""
-    forward, observed, count = problem.forward, problem.observations, CHAINS * KEPT
-    modes = len(forward.modes)
-
-    def drawn(values: Array, outputs: Array, loss: Array | None, change: Array | None) -> dict[str, Any]:
-        variables = dict(zip(forward.parameters, values.T, strict=True)) | {
-            "frequency": np.exp(outputs[:, :modes])
-        }
-        if loss is not None and change is not None:
-            return variables | {
-                "loss": loss,
-                "change": change[:, :modes],
-                "condition": _condition(problem, loss),
-            }
-        if problem.condition and observed.change is None:
-            variables["condition"] = variables[problem.condition[0]] / problem.condition[1]
-        return variables
-
-    def predictive(variables: dict[str, Any]) -> dict[str, Any]:
-        made = {
-            "frequency": variables["frequency"] * np.exp(errors * generator.standard_normal((count, modes)))
-        }
-        if losses:
-            scatter = np.linalg.pinv(losses.step.likelihood.whitening) @ generator.standard_normal(
-                (modes, count)
-            )
-            made["change"] = variables["change"] + scatter.T
-        return made
-
-    def group(variables: dict[str, Any]) -> xr.Dataset:
-        last = {"frequency": "mode", "change": "mode", "loss": "zone"}
-        dataset = xr.Dataset(
-            {
-                name: (
-                    ("chain", "draw", last.get(name, ""))[: draws.ndim + 1],
-                    draws[:count].reshape(CHAINS, KEPT, *draws.shape[1:]),
-                )
-                for name, draws in variables.items()
-            }
-        )
-        labels = {
-            "chain": range(CHAINS),
-            "draw": range(KEPT),
-            "mode": forward.modes,
-            "zone": [z.name for z in forward.zones],
-        }
-        return dataset.assign_coords({str(dim): list(labels[str(dim)]) for dim in dataset.dims})
-
-    posterior = drawn(
-        calibration.run.flat,
-        calibration.outputs,
-        *((losses.run.flat, losses.outputs) if losses else (None, None)),
-    )
-    prior = drawn(
-        calibration.prior_values[:count],
-        calibration.prior_outputs[:count],
-        *((losses.prior_values[:count], losses.prior_outputs[:count]) if losses else (None, None)),
-    )
-    runs = [step.run for step in (calibration, losses) if step]
-    diverging = np.any(
-        [run.statistics.get("diverging", np.zeros((CHAINS, KEPT), bool)) for run in runs], axis=0
-    )
-    statistics = {
-        name: each.ravel() for name, each in (runs[-1].statistics | {"diverging": diverging}).items()
-    }
-    data = {"frequency": observed.reference} | ({"change": observed.change} if losses else {})
-    return xr.DataTree.from_dict(
-        {
-            "posterior": group(posterior),
-            "prior": group(prior),
-            "posterior_predictive": group(predictive(posterior)),
-            "prior_predictive": group(predictive(prior)),
-            "sample_stats": group(statistics),
-            "observed_data": xr.Dataset(
-                {name: ("mode", each) for name, each in data.items()}, {"mode": list(forward.modes)}
-            ),
-        }
-    )

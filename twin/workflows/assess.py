@@ -12,8 +12,8 @@ from twin.results.assessment import Assessment
 from twin.results.base import Progress, silent
 from twin.results.classification import Classification
 from twin.workflows.output import check_writable, staged
+from twin.workflows.pose import pose
 from twin.workflows.study import Study
-from twin.workflows.update import pose
 
 OUTPUTS = ("report.html", "results.json", "posterior.nc")
 

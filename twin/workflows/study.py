@@ -15,6 +15,7 @@ from twin.errors import InputError
 from twin.updating.priors import Prior
 from twin.updating.settings import Settings
 from twin.workflows.periods import Periods, PeriodsTable, Rows, load_periods
+from twin.workflows.pose import Model
 from twin.workflows.siblings import (
     Consequence,
     DecisionTable,
@@ -23,7 +24,7 @@ from twin.workflows.siblings import (
     Unmonitored,
     plan_siblings,
 )
-from twin.workflows.update import Model, known_frequencies, resolved, surveyed
+from twin.workflows.update import known_frequencies, resolved, surveyed
 
 _Priors = BeforeValidator(lambda table: dotted(table, leaf="distribution"))
 _Several = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

@@ -1,0 +1,107 @@
+"""The figures of a posterior, as results.json holds them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.results.base import Array, Check
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A mean, with the 5 % and 95 % quantiles."""
+
+    mean: float
+    q05: float
+    q95: float
+
+    @classmethod
+    def of(cls, draws: Array) -> "Interval":
+        return cls(float(np.mean(draws)), *np.quantile(draws, [0.05, 0.95]).tolist())
+
+
+@dataclass(frozen=True)
+class ParameterResult:
+    name: str
+    mean: float
+    q05: float
+    q95: float
+    #: The range of its prior.
+    bounds: tuple[float, float]
+    #: Its posterior's standard deviation over its prior's: near 1, the data said nothing about it.
+    narrowing: float
+    higher_is_better: bool = True
+
+
+@dataclass(frozen=True)
+class ZoneResult:
+    name: str
+    kind: str
+    x_start: float
+    x_end: float
+    length: float
+    loss: Interval
+    #: Of a loss above 5 %.
+    damage_probability: float
+    #: The least loss in this zone alone that these modes would reveal; None if not even 70 % would show.
+    detectable_loss: float | None
+
+
+@dataclass(frozen=True)
+class ModeResult:
+    name: str
+    #: Hz, in the reference period.
+    measured: float | None
+    predicted: Interval
+    #: ln(current / reference), and its standard deviation on an unchanged bridge.
+    measured_change: float | None = None
+    change_error: float | None = None
+    predicted_change: Interval | None = None
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    #: The worst over both steps.
+    r_hat: float
+    ess_bulk: float
+    divergences: int
+    #: The largest relative error of a frequency of the reduced model, against OpenSees.
+    surrogate_error: float | None
+    #: The most by which the sampler's response surface moves any probability.
+    surface_error: float
+    #: Of each step.
+    samplers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class WindowResult:
+    """One period of a study that follows the bridge through time. Without a verdict, only `reason` is set."""
+
+    label: str
+    #: Its middle: a row number, or a time in ISO 8601.
+    position: float | str
+    damage_probability: float | None = None
+    condition: Interval | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All of a posterior but its draws: `monitored` in results.json."""
+
+    name: str
+    #: That the losses lower some measured frequency by more than `damage_threshold`; None without a verdict.
+    damage_probability: float | None
+    prior_damage_probability: float | None
+    damage_threshold: float
+    model_error: float
+    zones: tuple[ZoneResult, ...]
+    parameters: tuple[ParameterResult, ...]
+    modes: tuple[ModeResult, ...]
+    diagnostics: Diagnostics
+    checks: tuple[Check, ...]
+    #: Of the calibration; compare models by it. None where it could not be had from NUTS.
+    log_evidence: float | None
+    windows: tuple[WindowResult, ...] = ()
+    #: Between each measured shape and each calibrated one; a mode without a shape has a row of None.
+    mac: tuple[tuple[float | None, ...], ...] = ()
