@@ -1,7 +1,7 @@
 # Every target builds .venv first if it is missing or stale.
 BIN := .venv/bin
 READY := .venv/.installed
-CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool) 2>/dev/null)))
 
 .PHONY: demo test install notebooks check-install
 

@@ -107,7 +107,7 @@ def test_what_is_missing_is_named(monkeypatch):
     with pytest.raises(InputError, match="--rate"):
         identify(shaken([3]))
     monkeypatch.setitem(sys.modules, "pyoma2.functions.fdd", None)
-    with pytest.raises(InputError, match=r"twin\[identify\]"):
+    with pytest.raises(InputError, match="the extra 'identify'"):
         identify(shaken([3]), rate=50)
 
 

@@ -1,7 +1,6 @@
 """`twin assess`: from a study file to a report."""
 
 import json
-from hashlib import file_digest
 from pathlib import Path
 
 from fem_models import Bridge
@@ -11,7 +10,7 @@ from twin.records import Records
 from twin.results.assessment import Assessment
 from twin.results.base import Progress, silent
 from twin.results.classification import Classification
-from twin.workflows.output import check_writable, staged
+from twin.workflows.output import check_writable, digest, staged
 from twin.workflows.pose import pose
 from twin.workflows.study import Study
 
@@ -61,9 +60,7 @@ def _digests(study: Study) -> dict[str, str]:
     """By file name, so that a report does not give away its author's folders."""
     digests: dict[str, str] = {}
     for path in study.inputs():
-        with path.open("rb") as file:
-            name = f"{path.parent.name}/{path.name}" if path.name in digests else path.name
-            digests[name] = file_digest(file, "sha256").hexdigest()
+        digests[f"{path.parent.name}/{path.name}" if path.name in digests else path.name] = digest(path)
     return digests
 
 

@@ -1,6 +1,5 @@
 """One study of a fleet as a job: where its results go, and whether they are already there."""
 
-import hashlib
 import json
 import shutil
 import threading
@@ -11,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from twin.errors import InputError
+from twin.workflows.output import digest
 
 RESULTS = ("report.html", "results.json", "posterior.nc")
 #: Written last: what the results beside it were made from.
@@ -20,12 +20,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def digests(files: Iterable[Path]) -> tuple[str, ...]:
-    """Of the files' contents, so that moving or touching a file changes nothing."""
-    found = []
-    for file in files:
-        with file.open("rb") as content:
-            found.append(hashlib.file_digest(content, "sha256").hexdigest())
-    return tuple(found)
+    return tuple(map(digest, files))
 
 
 def labels(studies: Sequence[Path]) -> list[str]:

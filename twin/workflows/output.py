@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from hashlib import file_digest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -46,3 +47,9 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     for column in safe.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"]):
         safe[column] = safe[column].map(as_text)
     safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def digest(path: Path) -> str:
+    """The SHA-256 of a file's contents, which moving or touching the file leaves alone."""
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
