@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 
 from twin.errors import InputError
 from twin.records.robust import distance
-from twin.workflows.periods import PeriodsTable, load_periods
+from twin.workflows.periods import load_periods
+from twin.workflows.periods_tables import PeriodsTable
 
 pytestmark = pytest.mark.filterwarnings("error")
 

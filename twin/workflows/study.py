@@ -14,7 +14,8 @@ from fem_models.pairing import named
 from twin.errors import InputError
 from twin.updating.priors import Prior
 from twin.updating.settings import Settings
-from twin.workflows.periods import Periods, PeriodsTable, Rows, load_periods
+from twin.workflows.periods import Periods, load_periods
+from twin.workflows.periods_tables import PeriodsTable, Rows
 from twin.workflows.pose import Model
 from twin.workflows.siblings import (
     Consequence,
