@@ -26,6 +26,7 @@ def test_no_change_is_no_damage_and_says_what_could_have_been_seen(z24):
     posterior = twin.update(z24, BEFORE, BEFORE, uncertainty=0.005)
     assert posterior.damage_probability < 0.2 < posterior.prior_damage_probability < 0.35
     assert posterior.finding.startswith("No damage was found") and "smallest loss" in posterior.finding
+    assert "did fall" not in posterior.finding
     middle = next(zone for zone in posterior.zones if zone.name == "span 2 middle")
     damaged = z24.damaged(Damage(x_start=middle.x_start, x_end=middle.x_end, loss=middle.detectable_loss))
     change = np.log(damaged.modes(4).frequencies / z24.modes(4).frequencies)[:4]
@@ -41,6 +42,13 @@ def test_simulated_damage_is_found_in_its_zone_or_the_mirror(name):
         assert max(found, key=found.get) in places
         assert max(posterior.zones, key=lambda zone: zone.loss.mean).name in places
         assert found["joint 1"] == pytest.approx(found["joint 2"], abs=0.1)
+        assert ("neighbouring zones" in posterior.finding) != ("do not single out" in posterior.finding)
+
+
+def test_a_clear_fall_below_the_threshold_is_named(z24):
+    posterior = twin.update(z24, BEFORE, BEFORE * [0.997, 0.999, 0.999, 0.999], uncertainty=0.0003)
+    assert posterior.finding.startswith("No damage was found")
+    assert "bending 1 did fall by 0.30" in posterior.finding
 
 
 def test_a_softened_foundation_is_found(z24):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 ZONE_DAMAGE = 0.05  # the loss above which a zone counts as damaged
+DETECTED = 3.3  # standard deviations: found 19 times in 20, with a false alarm once in 20
 LIKELY, UNLIKELY = 0.8, 0.3  # probabilities of damage that read as a finding, and as none
 
 
@@ -91,11 +92,12 @@ class Posterior(Findings, Result):
             f"{percent(self.prior_damage_probability or 0)} before the measurements."
         )
         if self.damage_probability < UNLIKELY:
-            return [f"No damage was found in {self.name}.", chance, self._detectable()]
+            return [f"No damage was found in {self.name}.", chance, *self._slight(), self._detectable()]
         if self.damage_probability < LIKELY:
             return [
                 f"The measurements cannot tell whether {self.name} is damaged.",
                 chance,
+                *self._slight(),
                 self._detectable(),
             ]
         return [
@@ -135,7 +137,26 @@ class Posterior(Findings, Result):
         leading = [zone for zone in ranked if zone.damage_probability > 0.7 * ranked[0].damage_probability]
         places = ", ".join(f"{zone.name} ({percent(zone.damage_probability)})" for zone in leading[:4])
         opening = "The measurements do not single out one place. " if len(leading) > 2 else ""
-        return f"{opening}A loss above 5\u00a0% is likeliest in {places}."
+        sentence = f"{opening}A loss above 5\u00a0% is likeliest in {places}."
+        if not opening and ranked[0].x_end > ranked[0].x_start:
+            # The probabilities take a loss to be even over its zone, and a crack is not.
+            sentence += " Short damage can be placed one zone off, so inspect the neighbouring zones too."
+        return sentence
+
+    def _slight(self) -> list[str]:
+        """A fall that is real but too small to count as damage: a local crack can cause no more."""
+        falls = [
+            (-np.expm1(mode.measured_change), mode.name)
+            for mode in self.modes
+            if mode.measured_change and mode.measured_change < -DETECTED * (mode.change_error or np.inf)
+        ]
+        if not falls:
+            return []
+        drop, name = max(falls)
+        return [
+            f"The frequency of {name} did fall by {100 * drop:.2f}\u00a0%, which is beyond its scatter; "
+            f"damage is counted from {100 * self.damage_threshold:g}\u00a0%, so watch whether it goes on."
+        ]
 
     def _detectable(self) -> str:
         seen = sorted((zone.detectable_loss, zone.name) for zone in self.zones if zone.detectable_loss)

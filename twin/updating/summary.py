@@ -9,7 +9,7 @@ import numpy as np
 from twin.results.base import Array, Check
 from twin.results.findings import Diagnostics, Interval, ModeResult, ParameterResult, WindowResult, ZoneResult
 from twin.results.observations import Observations
-from twin.results.posterior import ZONE_DAMAGE, Posterior
+from twin.results.posterior import DETECTED, ZONE_DAMAGE, Posterior
 from twin.updating import checks
 from twin.updating.forward import unit
 from twin.updating.inference import Inference
@@ -18,8 +18,6 @@ from twin.updating.unknowns import MAX_LOSS
 
 if TYPE_CHECKING:
     from twin.updating.problem import Problem
-
-DETECTED = 3.3  # standard deviations: found 19 times in 20, with a false alarm once in 20
 
 
 @dataclass(frozen=True, eq=False)
