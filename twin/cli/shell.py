@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from twin.errors import InputError
+from twin.interrupts import interruptible
 
 Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results.")]
 File = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="File to write.")]
@@ -24,7 +25,7 @@ def running() -> Iterator[Callable[[str], None]]:
 
     console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
     try:
-        with console.status("") as spinner:
+        with console.status("") as spinner, interruptible():
 
             def show(step: str) -> None:
                 if console.is_terminal:

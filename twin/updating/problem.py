@@ -8,6 +8,7 @@ import pymc as pm
 from threadpoolctl import threadpool_limits
 
 from twin.errors import InputError
+from twin.interrupts import interruptible
 from twin.results.base import Array, Check, Progress, silent
 from twin.results.observations import Observations
 from twin.results.posterior import Posterior
@@ -147,6 +148,7 @@ class Problem:
         held = np.array([values[name] for name in self.forward.parameters])
         return self._losses(held, self.observations, self.current_shapes).model()
 
+    @interruptible()
     def solve(self, seed: int = 0, progress: Progress = silent) -> Posterior:
         """Calibrate, infer the losses, and check both against OpenSees."""
         with threadpool_limits(1, "blas"):  # the matrices are tiny, and threads only get in each other's way

@@ -1,0 +1,64 @@
+"""Ctrl-C that always gets through.
+
+Python drops an exception that is raised in a finaliser or in a callback from C, and nutpie catches this one,
+so a run would go on to its end. The press is therefore repeated until the run has stopped.
+"""
+
+import signal
+import sys
+import threading
+from _thread import interrupt_main
+from collections.abc import Iterator
+from contextlib import contextmanager
+from traceback import walk_stack
+from types import FrameType
+
+REPEAT_SECONDS = 0.05
+
+
+def _compiling(frame: FrameType | None) -> bool:
+    """Whether LLVM is at work: interrupted there, it leaves a function without its machine code."""
+    return any(each.f_globals.get("__name__", "").startswith("llvmlite") for each, _ in walk_stack(frame))
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Make sure that Ctrl-C stops the block. A program's own handler is left in place."""
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    pressed = repeated = False
+    ended, outer, report = threading.Event(), sys.exception(), sys.unraisablehook
+
+    def answer(number: int, frame: FrameType | None) -> None:
+        nonlocal pressed, repeated
+        # Only the user's own second press may cut the clean-up short.
+        cleaning = repeated and sys.exception() is not outer
+        pressed, repeated = True, False
+        if not (cleaning or ended.is_set() or _compiling(frame)):
+            raise KeyboardInterrupt
+
+    def repeat() -> None:
+        nonlocal repeated
+        while not ended.wait(REPEAT_SECONDS):
+            if pressed:
+                repeated = True
+                interrupt_main()
+
+    repeater = threading.Thread(target=repeat, daemon=True)
+    repeater.start()
+    try:
+        signal.signal(signal.SIGINT, answer)
+        sys.unraisablehook = lambda lost: None if lost.exc_type is KeyboardInterrupt else report(lost)
+        yield
+    except Exception:
+        if not pressed:  # a library that is cut short can fail in its own way
+            raise
+    finally:
+        ended.set()
+        repeater.join()
+        sys.unraisablehook = report
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if pressed:
+        raise KeyboardInterrupt
