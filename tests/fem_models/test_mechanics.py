@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from fem_models import Bridge, Damage
+from fem_models.eigen import one_thread
 from fem_models.meshing import Layout, mesh_bridge
 from fem_models.modes import mass_shift, spectrum
 from fem_models.sections import Box, Composite, Slab, TBeam
@@ -236,3 +238,13 @@ def test_beam_and_shell_agree_on_a_deck_built_into_columns():
     assert shell.changed({"deck.elements": "beam"}).modes(4).frequencies[:4] == pytest.approx(
         shell.modes(4).frequencies[:4], rel=0.1
     )
+
+
+def test_nested_solves_give_the_users_threads_back():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        one_thread(one_thread(threads))()
+        assert threads() == before
