@@ -131,8 +131,8 @@ class Spectrum:
             )
             raise InputError(
                 f"{self.bridge.name} is unstable: nothing stops the deck's freedom to "
-                f"{motion.get(kind, 'move')}; "
-                "take that direction out of a support's `free`, or give it a spring"
+                f"{motion.get(kind, 'move')}; take that direction out of a support's `free`, or give it "
+                "a spring"
             ) from None
         self.frequencies = hertz(self.values)
         self.kinds, self.deck = self._describe(self.shapes)
@@ -186,8 +186,7 @@ class Spectrum:
             if distance.min() > reach or not -2 <= position[0] <= self.bridge.length + 2:
                 raise InputError(
                     f"the sensor at {position.tolist()} is not on {self.bridge.name}; positions are in "
-                    "metres: "
-                    "x from the deck's start, y from its axis, z up from its top"
+                    "metres: x from the deck's start, y from its axis, z up from its top"
                 )
             # Between the nearest node on either side, each carried rigidly to the sensor.
             around = [int(np.argmin(distance + 1e6 * (side * ahead < 0))) for side in (-1, 1)]

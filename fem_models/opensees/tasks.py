@@ -53,8 +53,7 @@ def _prepare(build: Callable[[], object], ops: Any) -> set[int]:
     if chained:
         raise InputError(
             f"node {chained[0]} is in a chain of constraints (equalDOF, rigidLink or rigidDiaphragm), "
-            "through "
-            "which OpenSees loses mass and stiffness; tie every node straight to one retained node"
+            "through which OpenSees loses mass and stiffness; tie every node straight to one retained node"
         )
     ops.wipeAnalysis()
     # Penalty and Lagrange put their terms into the mass matrix too.

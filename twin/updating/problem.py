@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pymc as pm
-from threadpoolctl import threadpool_limits
 
+from fem_models.eigen import one_thread
 from twin.errors import InputError
 from twin.interrupts import interruptible
 from twin.results.base import Array, Check, Progress, silent
@@ -75,10 +75,8 @@ class Problem:
             ratio = np.exp(np.nanmedian(gaps))
             raise InputError(
                 f"the frequencies of {self.forward.name} are {ratio:.2f} times the measured ones, so its "
-                "stiffness "
-                f"over its mass is off by a factor of {max(ratio, 1 / ratio) ** 2:.3g}; check the units "
-                "(m, kg, N, Pa, "
-                "Hz; a weight given as a mass is 9.81 times too large) and the supports"
+                f"stiffness over its mass is off by a factor of {max(ratio, 1 / ratio) ** 2:.3g}; check the "
+                "units (m, kg, N, Pa, Hz; a weight given as a mass is 9.81 times too large) and the supports"
             )
 
     @property
@@ -149,15 +147,15 @@ class Problem:
         return self._losses(held, self.observations, self.current_shapes).model()
 
     @interruptible()
+    @one_thread
     def solve(self, seed: int = 0, progress: Progress = silent) -> Posterior:
         """Calibrate, infer the losses, and check both against OpenSees."""
-        with threadpool_limits(1, "blas"):  # the matrices are tiny, and threads only get in each other's way
-            outcome, points = self._attempt(seed, progress)
-            if (outcome.error or 0) > checks.REDUCED_ERROR:
-                progress("Enriching the reduced model")
-                # The check that follows is at other draws than these.
-                outcome, _ = replace(self, forward=self.forward.enriched(points))._attempt(seed + 1, progress)
-            return summarise(self, outcome, seed)
+        outcome, points = self._attempt(seed, progress)
+        if (outcome.error or 0) > checks.REDUCED_ERROR:
+            progress("Enriching the reduced model")
+            # The check that follows is at other draws than these.
+            outcome, _ = replace(self, forward=self.forward.enriched(points))._attempt(seed + 1, progress)
+        return summarise(self, outcome, seed)
 
     def _attempt(self, seed: int, progress: Progress) -> tuple[Outcome, Array]:
         """The outcome, and points spread over its posterior."""
